@@ -1,0 +1,127 @@
+//! Finds the skills under a root.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::files::{self, DirEntry, OnFolder};
+use crate::folder::Folder;
+use crate::path::is_skill_md;
+use crate::{Found, Problem, limits};
+
+/// A root that can't be used at all.
+#[derive(Debug, thiserror::Error)]
+pub enum RootError {
+    #[error("The skills folder {} can't be read: {cause}", root.display())]
+    Unreadable { root: PathBuf, cause: io::Error },
+    #[error("The skills folder {} holds more than the limit of 100,000 skills.", root.display())]
+    TooManySkills { root: PathBuf },
+}
+
+/// Every skill under `root`: shallower ones first, then by path. `root` may also be one `SKILL.md`.
+///
+/// `on_folder` is called with each folder just before it is read.
+pub fn scan(root: &Path, mut on_folder: impl FnMut(&Path)) -> Result<Vec<Found>, RootError> {
+    let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
+    if root.file_name().is_some_and(|name| is_skill_md(&name.to_string_lossy())) && !root.is_dir() {
+        return scan_file(root, &mut on_folder).map(|found| vec![found]).map_err(unreadable);
+    }
+    let top = open(root, root.canonicalize().map_err(unreadable)?, &mut on_folder).map_err(unreadable)?;
+    let mut walk =
+        Walk { on_folder: &mut on_folder, walked: HashSet::new(), queue: VecDeque::new(), found: Vec::new() };
+    walk.enter(&top, 0);
+    while let Some((entry, real_parent, depth)) = walk.queue.pop_front() {
+        walk.follow(&entry, &real_parent, depth);
+        if walk.found.len() > limits::SKILLS {
+            return Err(RootError::TooManySkills { root: root.to_owned() });
+        }
+    }
+    Ok(walk.found)
+}
+
+/// Gives each skill whose name an earlier one has a `shadowed` problem.
+pub fn mark_shadowed(found: &mut [Found]) {
+    let mut winners = HashMap::new();
+    for Found { path, name, problems, .. } in found.iter_mut().filter(|found| found.skill.is_some()) {
+        match winners.entry(&*name) {
+            Entry::Vacant(free) => drop(free.insert(&*path)),
+            Entry::Occupied(winner) => {
+                let message =
+                    format!("Not used: {} has the name {name} too, and comes first.", winner.get().display());
+                problems.push(Problem::warning("shadowed", message));
+            }
+        }
+    }
+}
+
+fn open(path: &Path, real: PathBuf, on_folder: OnFolder) -> io::Result<Folder> {
+    Ok(Folder { path: path.to_owned(), real, entries: files::entries(path, on_folder)? })
+}
+
+fn scan_file(file: &Path, on_folder: OnFolder) -> io::Result<Found> {
+    file.symlink_metadata()?;
+    let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = open(parent, parent.canonicalize()?, on_folder)?;
+    let skill_md = files::skill_md(&folder.entries).ok_or(io::ErrorKind::NotFound)?;
+    Ok(folder.load(skill_md, false, on_folder))
+}
+
+struct Walk<'a> {
+    on_folder: OnFolder<'a>,
+    /// The real paths of folders whose children were queued, so that a loop of links ends.
+    walked: HashSet<PathBuf>,
+    queue: VecDeque<(PathEntry, PathBuf, usize)>,
+    found: Vec<Found>,
+}
+
+struct PathEntry {
+    path: PathBuf,
+    is_link: bool,
+}
+
+impl Walk<'_> {
+    fn enter(&mut self, folder: &Folder, depth: usize) {
+        let skill_md = files::skill_md(&folder.entries);
+        let holds_skills = skill_md.is_none() || depth == 0 || folder.path.join(".git").exists();
+        if let Some(skill_md) = skill_md {
+            self.found.push(folder.load(skill_md, holds_skills, self.on_folder));
+        }
+        if !holds_skills {
+            return;
+        }
+        self.walked.insert(folder.real.clone());
+        let may_be_folder = |e: &&DirEntry| e.kind.is_dir() || e.kind.is_symlink() && !is_skill_md(&e.name);
+        for entry in folder.entries.iter().filter(may_be_folder) {
+            let entry = PathEntry { path: entry.path.clone(), is_link: entry.kind.is_symlink() };
+            self.queue.push_back((entry, folder.real.clone(), depth + 1));
+        }
+    }
+
+    fn follow(&mut self, PathEntry { path, is_link }: &PathEntry, real_parent: &Path, depth: usize) {
+        let real = match path.file_name() {
+            Some(name) if !is_link => real_parent.join(name),
+            _ => match path.canonicalize() {
+                Ok(real) if real.is_dir() => real,
+                Ok(_) => return,
+                Err(cause) => {
+                    return self.refuse(path, "dangling-link", &format!("This link leads nowhere: {cause}"));
+                }
+            },
+        };
+        if self.walked.contains(&real) {
+            return;
+        }
+        if depth > limits::FOLDER_DEPTH {
+            return self.refuse(path, "too-deep", "Not searched: skills lie at most 8 folders below a root.");
+        }
+        match open(path, real, self.on_folder) {
+            Ok(folder) => self.enter(&folder, depth),
+            Err(cause) => self.refuse(path, "unreadable", &format!("The folder can't be read: {cause}")),
+        }
+    }
+
+    fn refuse(&mut self, path: &Path, code: &'static str, message: &str) {
+        self.found.push(Found::refused(path, code, message));
+    }
+}

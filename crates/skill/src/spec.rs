@@ -1,0 +1,46 @@
+//! The open Agent Skills spec, to the letter.
+
+use serde_json::Value;
+
+use crate::rules::check_name;
+use crate::{Document, Found, Problem, Severity, yaml};
+
+const COMPATIBILITY_CHARS: usize = 500;
+
+/// Turns what was forgiven into errors, and adds an error for all else that the spec forbids.
+pub fn hold_to_spec(found: &mut Found) {
+    for problem in found.problems.iter_mut().filter(|problem| problem.breaks_spec) {
+        problem.severity = Severity::Error;
+    }
+    if let Some(skill) = &found.skill {
+        found.problems.extend(violations(&skill.document));
+    }
+}
+
+fn violations(document: &Document) -> Vec<Problem> {
+    let name = match document.name.as_deref().map(check_name) {
+        None => Some(Problem::error("no-name", "The frontmatter needs a `name`.")),
+        Some(checked) => checked.err().map(|rule| Problem::error("invalid-name", rule)),
+    };
+    let extra = yaml::read(&document.extra).unwrap_or_default();
+    name.into_iter().chain(extra.iter().filter_map(|(key, value)| key_violation(key, value))).collect()
+}
+
+fn key_violation(key: &str, value: &Value) -> Option<Problem> {
+    let (is_valid, form) = match key {
+        "license" => (value.is_string(), "text"),
+        "allowed-tools" => (value.is_string(), "one line of tool names, separated by spaces"),
+        "compatibility" => (
+            value.as_str().is_some_and(|text| (1..=COMPATIBILITY_CHARS).contains(&text.chars().count())),
+            "text of 1 to 500 characters",
+        ),
+        "metadata" => {
+            (value.as_object().is_some_and(|map| map.values().all(Value::is_string)), "a map of text values")
+        }
+        _ => {
+            let message = format!("The spec has no key `{key}`. Put it under `metadata`.");
+            return Some(Problem::error("unknown-key", message));
+        }
+    };
+    (!is_valid).then(|| Problem::error("invalid-value", format!("`{key}` must be {form}.")))
+}

@@ -1,0 +1,7 @@
+#![cfg(test)]
+
+mod documents;
+#[cfg(unix)]
+mod folders;
+mod properties;
+mod rules;
