@@ -1,5 +1,7 @@
 //! One `SKILL.md`, from bytes to a [`Document`].
 
+use std::borrow::Cow;
+
 use crate::frontmatter::{self, Frontmatter};
 use crate::{Problem, Rule, limits};
 
@@ -44,23 +46,29 @@ pub struct Parsed {
 /// Reads a `SKILL.md` as people really save it.
 pub fn parse(bytes: &[u8]) -> Parsed {
     let mut parsed = Parsed::default();
-    match decode(bytes).and_then(|text| read(&text, &mut parsed)) {
+    match clean_text(bytes).and_then(|text| read(&text, &mut parsed)) {
         Ok(document) => parsed.document = Some(document),
         Err(problem) => parsed.problems.push(problem),
     }
     parsed
 }
 
-fn decode(bytes: &[u8]) -> Result<String, Problem> {
-    if bytes.len() > limits::SKILL_MD_BYTES {
-        return Err(Problem::error("too-large", Rule::SkillMdTooLarge));
-    }
+/// The text of a file, by its byte-order mark or else as UTF-8.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {
         let line = text.lines().position(|line| line.contains(['\0', char::REPLACEMENT_CHARACTER]));
         let message = "The file isn't text in a Unicode encoding. Save it as UTF-8.";
         return Err(Problem::error("not-text", message).at(line.unwrap_or_default() + 1));
     }
+    Ok(text)
+}
+
+fn clean_text(bytes: &[u8]) -> Result<String, Problem> {
+    if bytes.len() > limits::SKILL_MD_BYTES {
+        return Err(Problem::error("too-large", Rule::SkillMdTooLarge));
+    }
+    let text = decode(bytes)?;
     let text = text.trim_start_matches('\u{feff}');
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() })
 }

@@ -23,7 +23,7 @@ mod scan;
 mod spec;
 mod yaml;
 
-pub use document::{Document, Invocation, Parsed, parse};
+pub use document::{Document, Invocation, Parsed, decode, parse};
 pub use files::{FileInfo, read_file};
 pub use folder::{FolderSkill, Found};
 pub use name::{InvalidName, SkillName};

@@ -40,6 +40,11 @@ impl Problem {
         Self::new(Severity::Warning, code, message)
     }
 
+    /// The skill isn't used, as `winner` has its name.
+    pub fn shadowed(name: &str, winner: impl fmt::Display) -> Self {
+        Self::warning("shadowed", format!("Shadowed: {winner} has the name {name} too, and comes first."))
+    }
+
     /// A warning about something that we accept and the open spec doesn't.
     pub(crate) fn forgiven(code: &'static str, message: impl fmt::Display) -> Self {
         Self { breaks_spec: true, ..Self::warning(code, message) }

@@ -46,11 +46,7 @@ pub fn mark_shadowed(found: &mut [Found]) {
     for Found { path, name, problems, .. } in found.iter_mut().filter(|found| found.skill.is_some()) {
         match winners.entry(&*name) {
             Entry::Vacant(free) => drop(free.insert(&*path)),
-            Entry::Occupied(winner) => {
-                let message =
-                    format!("Not used: {} has the name {name} too, and comes first.", winner.get().display());
-                problems.push(Problem::warning("shadowed", message));
-            }
+            Entry::Occupied(winner) => problems.push(Problem::shadowed(name, winner.get().display())),
         }
     }
 }

@@ -1,0 +1,41 @@
+use knowhow_model::ModelError;
+use knowhow_store::{Conflict, StoreError};
+
+/// Why a turn didn't start, or didn't end in a whole reply.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum ChatError {
+    #[error("The message is empty.")]
+    EmptyMessage,
+    #[error("A message holds at most 1 MiB, and this one has {0} bytes.")]
+    MessageTooLong(usize),
+    #[error("This conversation has a turn in progress. Wait for it to end, or cancel it.")]
+    TurnInProgress,
+    #[error("The turn was held up for so long that its conversation went on without it.")]
+    Superseded,
+    #[error("The agent reached the limit of 50 tool steps in one turn.")]
+    TooManySteps,
+    #[error("The answer was cut off at the model's limit. What it had written is stored.")]
+    CutOff,
+    #[error("The model declined to answer.")]
+    Refused,
+    #[error("Two tools are named {0}. Rename one.")]
+    ToolNamedTwice(String),
+    #[error("The prompt can't be put together: {0}")]
+    Context(String),
+    #[error("The turn failed unexpectedly. The server's log has the cause.")]
+    Panicked,
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Store(StoreError),
+}
+
+impl From<StoreError> for ChatError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Conflict(Conflict::TurnInProgress) => Self::TurnInProgress,
+            StoreError::Conflict(Conflict::LeaseLost) => Self::Superseded,
+            other => Self::Store(other),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+use knowhow_model::{ToolCall, Usage};
+use uuid::Uuid;
+
+use crate::ChatError;
+
+/// Something that happened in a turn.
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// More of the reply.
+    Text(String),
+    /// More of the model's thinking.
+    Reasoning(String),
+    /// The turn waits for [`Turn::confirm`](crate::Turn::confirm) before it runs this call.
+    Confirm(ToolCall),
+    ToolCall(ToolCall),
+    ToolResult(ToolResult),
+    /// The last event. Everything is stored by now, and the conversation is free.
+    Ended(Outcome),
+}
+
+/// What a tool call gave the model.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolResult {
+    pub call_id: String,
+    pub name: String,
+    pub text: String,
+    pub is_error: bool,
+}
+
+/// How a turn ended. The user's message stays stored in every case.
+#[derive(Debug, Clone)]
+pub enum Outcome {
+    Answered(Answer),
+    Cancelled,
+    Failed(ChatError),
+}
+
+/// A turn's reply.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Answer {
+    /// The id of its last message.
+    pub message_id: Uuid,
+    /// What the agent said before each tool step, and at the end.
+    pub parts: Vec<String>,
+    /// Summed over the turn's model calls.
+    pub usage: Usage,
+}
+
+impl Answer {
+    /// The parts as one text.
+    pub fn text(&self) -> String {
+        self.parts.join("\n\n")
+    }
+}

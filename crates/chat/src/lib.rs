@@ -1,0 +1,38 @@
+//! Conversations, the prompt and the turn loop. Nothing here knows of skills.
+//!
+//! There are two ways to extend a turn. A [`Context`] adds text to the prompt, and a [`Tool`] is
+//! something that the agent can call:
+//!
+//! ```
+//! use knowhow_chat::FnTool;
+//! use serde_json::json;
+//!
+//! let whoami = FnTool::new("whoami", "Names the user.", json!({"type": "object"}), |_arguments, turn| async move {
+//!     Ok(turn.user.name.clone())
+//! })
+//! .read_only();
+//! ```
+
+mod context;
+mod error;
+mod event;
+mod history;
+mod live;
+mod prompt;
+mod run;
+mod text;
+mod tool;
+mod turns;
+
+pub use context::{Addition, Context, Named, TurnInfo};
+pub use error::ChatError;
+pub use event::{Answer, Event, Outcome, ToolResult};
+pub use live::Turn;
+pub use text::{fenced, one_line};
+pub use tool::{FnTool, Tool, ToolError};
+pub use turns::{Chat, Timing, TurnSpec};
+
+/// The longest message that a user may send, and the longest result that a tool may give.
+pub const MESSAGE_BYTES: usize = 1 << 20;
+/// How often a model may call tools in one turn.
+pub const TOOL_STEPS: usize = 50;

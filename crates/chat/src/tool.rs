@@ -1,0 +1,78 @@
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use knowhow_model::ToolSpec;
+use serde_json::Value;
+
+use crate::TurnInfo;
+
+/// Any error. The model is shown its message.
+pub type ToolError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Something that an agent can call.
+#[async_trait::async_trait]
+pub trait Tool: Send + Sync {
+    fn spec(&self) -> &ToolSpec;
+
+    /// Tools lead the cached prompt, so the answer should hold for a whole conversation.
+    fn is_offered(&self, _turn: &TurnInfo) -> bool {
+        true
+    }
+
+    /// Whether the user must approve each call. Say no only for a tool that changes nothing.
+    fn needs_confirmation(&self) -> bool {
+        true
+    }
+
+    /// `arguments` is a JSON object that a model wrote: it may not keep to the schema.
+    async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError>;
+}
+
+type Function = dyn Fn(Value, Arc<TurnInfo>) -> BoxFuture<'static, Result<String, ToolError>> + Send + Sync;
+
+/// A [`Tool`] made from a closure. It asks for confirmation unless it is [`read_only`](Self::read_only).
+pub struct FnTool {
+    spec: ToolSpec,
+    read_only: bool,
+    function: Box<Function>,
+}
+
+impl FnTool {
+    /// `parameters` is the JSON Schema of the arguments.
+    pub fn new<F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        parameters: Value,
+        function: impl Fn(Value, Arc<TurnInfo>) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<String, ToolError>> + Send + 'static,
+    {
+        Self {
+            spec: ToolSpec { name: name.into(), description: description.into(), parameters },
+            read_only: false,
+            function: Box::new(move |arguments, turn| Box::pin(function(arguments, turn))),
+        }
+    }
+
+    /// Lets it run without asking the user.
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+}
+
+#[async_trait::async_trait]
+impl Tool for FnTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn needs_confirmation(&self) -> bool {
+        !self.read_only
+    }
+
+    async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError> {
+        (self.function)(arguments, turn).await
+    }
+}

@@ -1,0 +1,165 @@
+//! Starts turns, and owns them until they end.
+
+use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use knowhow_model::{Image, Message, Model};
+use knowhow_store::{Conflict, Lease, Store, StoreError};
+use tokio::sync::oneshot;
+use tokio_util::task::TaskTracker;
+use uuid::Uuid;
+
+use crate::live::Live;
+use crate::prompt::Prompt;
+use crate::run::Run;
+use crate::{
+    Addition, ChatError, Context, Event, MESSAGE_BYTES, Outcome, Tool, Turn, TurnInfo, history, one_line,
+};
+
+const TITLE_CHARS: usize = 80;
+
+/// How long a turn's claims and questions last.
+#[derive(Debug, Clone, Copy)]
+pub struct Timing {
+    /// A running turn renews its lease, so this is how long a crash blocks a conversation.
+    pub lease: Duration,
+    /// A confirmation that nobody has answered by then is refused.
+    pub confirmation: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self { lease: Duration::from_secs(12), confirmation: Duration::from_mins(5) }
+    }
+}
+
+/// All that a turn is made from.
+pub struct TurnSpec {
+    pub info: TurnInfo,
+    pub images: Vec<Image>,
+    pub label: Option<String>,
+    pub model: Arc<dyn Model>,
+    /// Their text goes in the prompt in this order.
+    pub contexts: Vec<Arc<dyn Context>>,
+    pub tools: Vec<Arc<dyn Tool>>,
+}
+
+/// Runs turns. Clones share them.
+#[derive(Clone)]
+pub struct Chat {
+    store: Store,
+    timing: Timing,
+    /// This process's turns, by conversation.
+    running: Arc<Mutex<HashMap<Uuid, Arc<Live>>>>,
+    tasks: TaskTracker,
+}
+
+impl Chat {
+    pub fn new(store: Store, timing: Timing) -> Self {
+        Self { store, timing, running: Arc::default(), tasks: TaskTracker::new() }
+    }
+
+    /// Returns once the user's message is stored. After an error, nothing is.
+    pub async fn start(&self, spec: TurnSpec) -> Result<Turn, ChatError> {
+        let TurnSpec { info, images, label, model, contexts, mut tools } = spec;
+        if info.message.len() > MESSAGE_BYTES {
+            return Err(ChatError::MessageTooLong(info.message.len()));
+        }
+        if info.message.trim().is_empty() {
+            return Err(ChatError::EmptyMessage);
+        }
+        let mut additions = Vec::new();
+        for context in contexts {
+            additions.push(context.add(&info).await.map_err(|error| ChatError::Context(error.to_string()))?);
+        }
+        tools.retain(|tool| tool.is_offered(&info));
+        additions.push(Addition { tools, ..Addition::default() });
+
+        let live = Arc::new(Live::new(label));
+        let run = Run {
+            store: self.store.clone(),
+            lease: Lease { conversation_id: info.conversation_id, turn_id: live.id, term: self.timing.lease },
+            confirmation_timeout: self.timing.confirmation,
+            live: Arc::clone(&live),
+            prompt: Prompt::new(additions)?,
+            info: Arc::new(info),
+            model,
+        };
+        // The task makes the claim, so that a caller who goes away can't leave one without a turn.
+        let (began, has_begun) = oneshot::channel();
+        self.tasks.spawn(self.clone().own(run, images, began));
+        has_begun.await.map_err(|_| ChatError::Panicked)??;
+        Ok(Turn::new(live))
+    }
+
+    /// The conversation's turn, from its first event, if this process is running one.
+    pub fn running_turn(&self, conversation_id: Uuid) -> Option<Turn> {
+        self.running().get(&conversation_id).cloned().map(Turn::new)
+    }
+
+    /// Gives running turns `grace` to end, and then cancels them, which frees their conversations.
+    pub async fn shut_down(&self, grace: Duration) {
+        self.tasks.close();
+        let mut patience = grace;
+        while tokio::time::timeout(patience, self.tasks.wait()).await.is_err() {
+            self.running().values().for_each(|live| live.cancelled.cancel());
+            patience = Duration::from_millis(100);
+        }
+    }
+
+    async fn own(self, run: Run, images: Vec<Image>, began: oneshot::Sender<Result<(), ChatError>>) {
+        let (lease, live, info) = (run.lease, Arc::clone(&run.live), Arc::clone(&run.info));
+        let message =
+            Message::User { preface: Vec::new(), text: info.message.clone(), images: images.clone() };
+        let row = history::to_row(message, &info.agent.name, lease.turn_id);
+        if let Err(error) = self.store.begin_turn(lease, &one_line(&info.message, TITLE_CHARS), row).await {
+            let _ = began.send(Err(error.into()));
+            return;
+        }
+        self.running().insert(lease.conversation_id, Arc::clone(&live));
+        let _ = began.send(Ok(()));
+
+        let (outcome, reply) = tokio::select! {
+            biased;
+            () = live.cancelled.cancelled() => (Outcome::Cancelled, None),
+            ended = AssertUnwindSafe(run.converse(images)).catch_unwind() => {
+                ended.unwrap_or(Err(ChatError::Panicked)).unwrap_or_else(|error| (Outcome::Failed(error), None))
+            }
+            () = self.hold(lease) => (Outcome::Failed(ChatError::Superseded), None),
+        };
+        let outcome = match (self.store.end_turn(lease, reply).await, outcome) {
+            (Err(error), Outcome::Answered(_) | Outcome::Failed(ChatError::CutOff)) => {
+                Outcome::Failed(error.into())
+            }
+            (_, outcome) => outcome,
+        };
+        if let Outcome::Failed(error) = &outcome {
+            tracing::warn!(conversation = %lease.conversation_id, "a turn failed: {error}");
+        }
+        let mut running = self.running();
+        if running.get(&lease.conversation_id).is_some_and(|current| current.id == live.id) {
+            running.remove(&lease.conversation_id);
+        }
+        drop(running);
+        live.push(Event::Ended(outcome));
+    }
+
+    /// Renews the lease, and returns only if it is lost.
+    async fn hold(&self, lease: Lease) {
+        loop {
+            tokio::time::sleep(lease.term / 3).await;
+            match self.store.continue_turn(lease, None).await {
+                Ok(()) => {}
+                Err(StoreError::Conflict(Conflict::LeaseLost)) => return,
+                Err(error) => tracing::warn!("a turn's lease wasn't renewed: {error}"),
+            }
+        }
+    }
+
+    fn running(&self) -> MutexGuard<'_, HashMap<Uuid, Arc<Live>>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,39 @@
+//! What Knowhow asks of a language model, and the models that it ships.
+//!
+//! ```
+//! use knowhow_model::{Message, Model, Request, ScriptedModel};
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! let model = ScriptedModel::new().say("Hello.");
+//! let request = Request { messages: vec![Message::user("Hi")], ..Request::default() };
+//! let reply = model.complete(&request, &mut |_| {}).await.unwrap();
+//! assert_eq!(reply.text, "Hello.");
+//! # }
+//! ```
+
+mod chat_completions;
+mod error;
+mod http;
+mod offline;
+mod profile;
+mod reply;
+mod request;
+mod scripted;
+
+pub use chat_completions::ChatCompletions;
+pub use error::ModelError;
+pub use http::Endpoint;
+pub use offline::OfflineModel;
+pub use profile::{Placement, Profile};
+pub use reply::{Delta, OnDelta, Reply, Stop, Usage};
+pub use request::{Image, Message, Request, ToolCall, ToolSpec};
+pub use scripted::ScriptedModel;
+
+/// A language model. Dropping the future of [`complete`](Model::complete) abandons the call.
+#[async_trait::async_trait]
+pub trait Model: Send + Sync {
+    fn profile(&self) -> &Profile;
+
+    /// Answers `request`, passing the text to `on_delta` as it comes.
+    async fn complete(&self, request: &Request, on_delta: OnDelta<'_>) -> Result<Reply, ModelError>;
+}

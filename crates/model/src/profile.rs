@@ -1,0 +1,40 @@
+use std::str::FromStr;
+
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
+/// What a turn needs to know about its model.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Profile {
+    pub name: String,
+    pub placement: Placement,
+}
+
+impl Profile {
+    /// The profile of a model that nothing is known about.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), placement: Placement::default() }
+    }
+}
+
+/// Where instructions for one turn, such as a named skill, go in the prompt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Placement {
+    /// A system message next to the user's, so the cached history survives.
+    AfterHistory,
+    /// The end of the leading system text. It loses the cache, but no chat template refuses or drops it.
+    #[default]
+    First,
+    /// A separate part at the start of the user's message. It keeps the cache with any template.
+    User,
+}
+
+impl FromStr for Placement {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(text.into_deserializer())
+    }
+}

@@ -1,0 +1,121 @@
+use serde::{Deserialize, Serialize};
+
+/// One call of a model, in the order that providers cache it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Request {
+    pub tools: Vec<ToolSpec>,
+    /// The leading system text.
+    pub system: String,
+    pub messages: Vec<Message>,
+}
+
+/// A tool, as the model is told of it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for the arguments.
+    pub parameters: serde_json::Value,
+}
+
+/// One message after the leading system text.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "role", rename_all = "lowercase")]
+pub enum Message {
+    /// Instructions for this turn. The user's message follows.
+    System {
+        text: String,
+    },
+    User {
+        /// Separate parts, for this turn only, that come before the text.
+        preface: Vec<String>,
+        text: String,
+        images: Vec<Image>,
+    },
+    Assistant {
+        text: String,
+        calls: Vec<ToolCall>,
+    },
+    Tool {
+        call_id: String,
+        text: String,
+        is_error: bool,
+    },
+}
+
+impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { preface: Vec::new(), text: text.into(), images: Vec::new() }
+    }
+
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self::Assistant { text: text.into(), calls: Vec::new() }
+    }
+
+    pub fn text(&self) -> &str {
+        match self {
+            Self::System { text }
+            | Self::User { text, .. }
+            | Self::Assistant { text, .. }
+            | Self::Tool { text, .. } => text,
+        }
+    }
+}
+
+/// A model's wish to run a tool.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, so not always JSON.
+    pub arguments: String,
+}
+
+impl ToolCall {
+    /// The arguments as a JSON object. Models write nothing at all for a tool that takes none.
+    pub fn parse_arguments(&self) -> serde_json::Result<serde_json::Map<String, serde_json::Value>> {
+        if self.arguments.trim().is_empty() {
+            Ok(serde_json::Map::new())
+        } else {
+            serde_json::from_str(&self.arguments)
+        }
+    }
+
+    /// An id that no other call has, and that every provider accepts.
+    pub fn new_id() -> String {
+        format!("call_{}", uuid::Uuid::new_v4().simple())
+    }
+}
+
+/// An image in a user's message.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    url: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
+}
+
+impl Image {
+    /// Takes an `https` URL or a `data:image/…;base64,…` one, and a `detail` of `low`, `high` or `auto`.
+    pub fn new(url: impl Into<String>, detail: Option<&str>) -> Option<Self> {
+        let image = Self { url: url.into(), detail: detail.map(str::to_owned) };
+        let is_base64 = |data: &str| {
+            let digits = data.trim_end_matches('=');
+            !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'+' || b == b'/')
+        };
+        let is_valid = match image.inline() {
+            Some((media_type, data)) => media_type.starts_with("image/") && is_base64(data),
+            None => reqwest::Url::parse(&image.url).is_ok_and(|url| url.scheme() == "https"),
+        };
+        (is_valid && matches!(detail, None | Some("low" | "high" | "auto"))).then_some(image)
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The media type and base64 text of an image that is in its URL.
+    pub(crate) fn inline(&self) -> Option<(&str, &str)> {
+        self.url.strip_prefix("data:")?.split_once(";base64,")
+    }
+}

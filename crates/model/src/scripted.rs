@@ -1,0 +1,110 @@
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::{Delta, Model, ModelError, OnDelta, Placement, Profile, Reply, Request, ToolCall};
+
+/// A model for tests. It plays its script in order, and records what it was sent.
+///
+/// Clones share both, so keep one to look at after the app has the other. Past the script's end it fails.
+#[derive(Debug, Clone)]
+pub struct ScriptedModel {
+    profile: Profile,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    script: VecDeque<Step>,
+    requests: Vec<Request>,
+}
+
+#[derive(Debug)]
+enum Step {
+    Answer(Result<Reply, ModelError>),
+    Stall(String),
+}
+
+impl Default for ScriptedModel {
+    fn default() -> Self {
+        Self { profile: Profile::new("scripted"), state: Arc::default() }
+    }
+}
+
+impl ScriptedModel {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[must_use]
+    pub fn placement(mut self, placement: Placement) -> Self {
+        self.profile.placement = placement;
+        self
+    }
+
+    /// Adds a step that streams `text` word by word.
+    #[must_use]
+    pub fn say(self, text: impl Into<String>) -> Self {
+        self.reply(Reply { text: text.into(), ..Reply::default() })
+    }
+
+    /// Adds a step that calls one tool, with `arguments` in JSON.
+    #[must_use]
+    pub fn call(self, tool: impl Into<String>, arguments: impl std::fmt::Display) -> Self {
+        let call = ToolCall { id: ToolCall::new_id(), name: tool.into(), arguments: arguments.to_string() };
+        self.reply(Reply { calls: vec![call], ..Reply::default() })
+    }
+
+    #[must_use]
+    pub fn reply(self, reply: Reply) -> Self {
+        self.then(Step::Answer(Ok(reply)))
+    }
+
+    #[must_use]
+    pub fn fail(self, message: impl Into<String>) -> Self {
+        self.then(Step::Answer(Err(ModelError::Failed(message.into()))))
+    }
+
+    /// Adds a step that streams `text` and then waits until its turn is cancelled.
+    #[must_use]
+    pub fn stall(self, text: impl Into<String>) -> Self {
+        self.then(Step::Stall(text.into()))
+    }
+
+    /// Every request so far, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.state().requests.clone()
+    }
+
+    fn then(self, step: Step) -> Self {
+        self.state().script.push_back(step);
+        self
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait::async_trait]
+impl Model for ScriptedModel {
+    fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    async fn complete(&self, request: &Request, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
+        let step = {
+            let mut state = self.state();
+            state.requests.push(request.clone());
+            state.script.pop_front()
+        };
+        let mut stream = |text: &str| text.split_inclusive(' ').for_each(|word| on_delta(Delta::Text(word)));
+        match step {
+            Some(Step::Answer(answer)) => answer.inspect(|reply| stream(&reply.text)),
+            Some(Step::Stall(text)) => {
+                stream(&text);
+                std::future::pending().await
+            }
+            None => Err(ModelError::Failed("the script has run out".into())),
+        }
+    }
+}

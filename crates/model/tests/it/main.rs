@@ -1,0 +1,4 @@
+#![cfg(test)]
+
+mod chat_completions;
+mod server;

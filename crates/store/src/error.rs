@@ -1,0 +1,33 @@
+use std::path::PathBuf;
+
+/// Why the database did nothing.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum StoreError {
+    #[error("The database {} can't be opened: {cause}", path.display())]
+    Open { path: PathBuf, cause: String },
+    #[error(
+        "The database has schema version {found}, and this Knowhow knows {known}. Upgrade Knowhow; nothing was changed."
+    )]
+    TooNew { found: usize, known: usize },
+    #[error("The write lost a race: {0:?}.")]
+    Conflict(Conflict),
+    #[error("The database failed: {0}")]
+    Database(String),
+}
+
+/// The condition that a write depended on, and that no longer held.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Conflict {
+    /// Another turn holds the conversation.
+    TurnInProgress,
+    /// The turn's lease ran out and went to another.
+    LeaseLost,
+    /// Another process changed the same thing first.
+    Stale,
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Database(error.to_string())
+    }
+}

@@ -1,0 +1,54 @@
+//! Knowhow's database. The store keeps what it is given; the rules live above it.
+//!
+//! Each query is written once, in SQL that SQLite and PostgreSQL share. A write is a list of
+//! statements that commit together, and it returns only once they are on disk.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! let store = knowhow_store::Store::open(&knowhow_store::Database::Memory).await.unwrap();
+//! assert!(store.space("home").await.unwrap().is_some());
+//! # }
+//! ```
+
+mod conversations;
+mod error;
+mod messages;
+mod migrate;
+mod spaces;
+mod sql;
+mod sqlite;
+mod turns;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use conversations::{ConversationRow, SessionRow};
+pub use error::{Conflict, StoreError};
+pub use messages::{MessageRow, Role};
+pub use spaces::{HOME, OWNER, SpaceRow};
+pub use turns::Lease;
+
+/// Where the data is kept.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Database {
+    /// SQLite in memory: gone when the store is dropped.
+    #[default]
+    Memory,
+    /// A SQLite file, made if it is missing. Several processes may share it.
+    Sqlite(PathBuf),
+}
+
+/// A handle on the database. Clones share its connections.
+#[derive(Debug, Clone)]
+pub struct Store {
+    db: Arc<sqlite::Sqlite>,
+}
+
+impl Store {
+    /// Opens the database and brings its schema up to date.
+    pub async fn open(database: &Database) -> Result<Self, StoreError> {
+        let store = Self { db: Arc::new(sqlite::Sqlite::open(database)?) };
+        store.migrate().await?;
+        Ok(store)
+    }
+}

@@ -1,0 +1,80 @@
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use crate::sql::{row, statement, stored_as};
+use crate::{Store, StoreError};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    User,
+    Assistant,
+    Tool,
+}
+
+impl Role {
+    const ALL: [Self; 3] = [Self::User, Self::Assistant, Self::Tool];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+        }
+    }
+}
+
+stored_as!(Role as Text, |role| Role::name(role).to_owned(), |text| Role::ALL
+    .into_iter()
+    .find(|r| r.name() == text));
+
+row! {
+    pub struct MessageRow {
+        /// Counts from 1 in each conversation. The store assigns it.
+        pub position: usize,
+        pub id: Uuid,
+        pub turn_id: Uuid,
+        pub role: Role,
+        /// The agent whose turn it is.
+        pub agent: String,
+        pub created_at: Timestamp,
+        pub detail: Option<String>,
+        pub text: String,
+    }
+}
+
+impl MessageRow {
+    /// Whether people see it: tool calls and results are the agent's own business.
+    pub(crate) fn is_spoken(&self) -> bool {
+        self.role != Role::Tool && !self.text.is_empty()
+    }
+}
+
+impl Store {
+    /// Every message, oldest first.
+    pub async fn history(&self, conversation_id: Uuid) -> Result<Vec<MessageRow>, StoreError> {
+        self.all(statement!(
+            "SELECT position, id, turn_id, role, agent, created_at, detail, text FROM messages
+             WHERE conversation_id = ?1 ORDER BY position",
+            conversation_id,
+        ))
+        .await
+    }
+
+    /// The messages that people see, newest first and without their detail.
+    pub async fn spoken_messages(
+        &self,
+        conversation_id: Uuid,
+        before: Option<usize>,
+        limit: usize,
+    ) -> Result<Vec<MessageRow>, StoreError> {
+        self.all(statement!(
+            "SELECT position, id, turn_id, role, agent, created_at, NULL, text FROM messages
+             WHERE conversation_id = ?1 AND position < ?2 AND role <> 'tool' AND text <> ''
+             ORDER BY position DESC LIMIT ?3",
+            conversation_id,
+            before.unwrap_or(usize::MAX),
+            limit,
+        ))
+        .await
+    }
+}

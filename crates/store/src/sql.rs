@@ -1,0 +1,134 @@
+//! The thin layer that queries are written against, whatever the database.
+
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use crate::{Conflict, Store, StoreError};
+
+#[derive(Debug, Clone)]
+pub(crate) enum Value {
+    Null,
+    Integer(i64),
+    Text(String),
+}
+
+/// `statement!("… ?1 … ?2", a, b)`. The SQL is static, so users' text can only be a parameter.
+macro_rules! statement {
+    ($sql:expr $(, $param:expr)* $(,)?) => {
+        $crate::sql::Statement { sql: $sql, params: vec![$($param.into()),*], guard: None }
+    };
+}
+pub(crate) use statement;
+
+#[derive(Debug)]
+pub(crate) struct Statement {
+    pub(crate) sql: &'static str,
+    pub(crate) params: Vec<Value>,
+    pub(crate) guard: Option<Conflict>,
+}
+
+impl Statement {
+    /// If this statement changes no row, its whole write is undone with `conflict`.
+    pub(crate) fn or(self, conflict: Conflict) -> Self {
+        Self { guard: Some(conflict), ..self }
+    }
+}
+
+/// One row of a result, read from left to right.
+#[derive(Debug)]
+pub(crate) struct Row(pub(crate) std::vec::IntoIter<Value>);
+
+impl Row {
+    pub(crate) fn take<T: FromValue>(&mut self) -> Result<T, StoreError> {
+        let unexpected = || StoreError::Database(format!("a column isn't a {}", std::any::type_name::<T>()));
+        self.0.next().and_then(T::from_value).ok_or_else(unexpected)
+    }
+}
+
+pub(crate) trait FromRow: Sized {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError>;
+}
+
+/// Declares a struct whose fields are a query's columns, in order.
+macro_rules! row {
+    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, PartialEq)]
+        pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
+
+        impl $crate::sql::FromRow for $name {
+            fn from_row(row: &mut $crate::sql::Row) -> Result<Self, $crate::StoreError> {
+                Ok(Self { $($field: row.take()?,)* })
+            }
+        }
+    };
+}
+pub(crate) use row;
+
+impl<T: FromValue> FromRow for (T,) {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError> {
+        Ok((row.take()?,))
+    }
+}
+
+impl Store {
+    pub(crate) async fn all<T: FromRow>(&self, query: Statement) -> Result<Vec<T>, StoreError> {
+        self.db.read(query).await?.iter_mut().map(T::from_row).collect()
+    }
+
+    pub(crate) async fn one<T: FromRow>(&self, query: Statement) -> Result<Option<T>, StoreError> {
+        Ok(self.all(query).await?.pop())
+    }
+
+    /// Runs `statements` as one transaction.
+    pub(crate) async fn write(&self, statements: impl Into<Vec<Statement>>) -> Result<(), StoreError> {
+        self.db.write(statements.into()).await
+    }
+}
+
+pub(crate) trait FromValue: Sized {
+    fn from_value(value: Value) -> Option<Self>;
+}
+
+/// Says how a Rust type is kept in a column.
+macro_rules! column {
+    ($type:ty as $variant:ident, $to:expr, $from:expr) => {
+        impl From<$type> for $crate::sql::Value {
+            fn from(value: $type) -> Self {
+                Self::$variant($to(value))
+            }
+        }
+
+        impl $crate::sql::FromValue for $type {
+            fn from_value(value: $crate::sql::Value) -> Option<Self> {
+                if let $crate::sql::Value::$variant(stored) = value { $from(stored) } else { None }
+            }
+        }
+    };
+}
+pub(crate) use column as stored_as;
+
+column!(i64 as Integer, i64::from, Some);
+column!(usize as Integer, |n| i64::try_from(n).unwrap_or(i64::MAX), |n| usize::try_from(n).ok());
+column!(bool as Integer, i64::from, |n| Some(n != 0));
+column!(Timestamp as Integer, Timestamp::as_microsecond, |n| Timestamp::from_microsecond(n).ok());
+column!(String as Text, String::from, Some);
+column!(Uuid as Text, String::from, |text: String| text.parse().ok());
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn from_value(value: Value) -> Option<Self> {
+        if let Value::Null = value { Some(None) } else { T::from_value(value).map(Some) }
+    }
+}

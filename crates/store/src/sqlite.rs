@@ -1,0 +1,195 @@
+//! SQLite behind the SQL layer: one thread writes, and commits all that is queued with one sync.
+
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior, params_from_iter};
+use tokio::sync::oneshot;
+
+use crate::sql::{Row, Statement, Value};
+use crate::{Database, StoreError};
+
+const READERS: usize = 2;
+const WRITES_PER_COMMIT: usize = 256;
+/// How long to wait for another process's write.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+type Answer<T> = oneshot::Sender<Result<T, StoreError>>;
+
+enum Job {
+    Read(Statement, Answer<Vec<Row>>),
+    Write(Vec<Statement>, Answer<()>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Sqlite {
+    reads: Sender<Job>,
+    writes: Sender<Job>,
+    /// Last, so that the queues close before the threads are joined.
+    _threads: Threads,
+}
+
+#[derive(Debug, Default)]
+struct Threads(Vec<JoinHandle<()>>);
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        for thread in self.0.drain(..) {
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Sqlite {
+    pub(crate) fn open(database: &Database) -> Result<Self, StoreError> {
+        let (writer, readers) = match database {
+            Database::Memory => (Connection::open_in_memory()?, Vec::new()),
+            Database::Sqlite(path) => {
+                let open = || {
+                    connect(path).map_err(|e| StoreError::Open { path: path.clone(), cause: e.to_string() })
+                };
+                (open()?, (0..READERS).map(|_| open()).collect::<Result<_, _>>()?)
+            }
+        };
+        writer.execute_batch("PRAGMA foreign_keys = ON")?;
+        writer.set_prepared_statement_cache_capacity(128);
+
+        let (writes, queue) = mpsc::channel();
+        let mut threads = Threads(vec![thread::spawn(move || write_loop(writer, &queue))]);
+        let (reads, queue) = mpsc::channel();
+        let reads = if readers.is_empty() { writes.clone() } else { reads };
+        let queue = Arc::new(Mutex::new(queue));
+        for reader in readers {
+            let queue = Arc::clone(&queue);
+            threads.0.push(thread::spawn(move || read_loop(&reader, &queue)));
+        }
+        Ok(Self { reads, writes, _threads: threads })
+    }
+
+    pub(crate) async fn read(&self, query: Statement) -> Result<Vec<Row>, StoreError> {
+        ask(&self.reads, |answer| Job::Read(query, answer)).await
+    }
+
+    pub(crate) async fn write(&self, statements: Vec<Statement>) -> Result<(), StoreError> {
+        ask(&self.writes, |answer| Job::Write(statements, answer)).await
+    }
+}
+
+async fn ask<T>(queue: &Sender<Job>, job: impl FnOnce(Answer<T>) -> Job) -> Result<T, StoreError> {
+    let (answer, answered) = oneshot::channel();
+    let _ = queue.send(job(answer));
+    answered.await.map_err(|_| StoreError::Database("its thread has stopped".into()))?
+}
+
+fn connect(path: &Path) -> Result<Connection, Box<dyn std::error::Error>> {
+    // Made here so that only its owner can read it. SQLite gives its side files the same mode.
+    // An existing file is left alone: closing it would drop this process's locks on it.
+    let mut file = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    match file.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => return Err(error.into()),
+        made => drop(made),
+    }
+
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    // Switching to WAL ignores the busy timeout, and processes may start together.
+    let started = Instant::now();
+    while let Err(error) = connection.execute_batch("PRAGMA journal_mode = WAL") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || started.elapsed() > BUSY_TIMEOUT {
+            return Err(error.into());
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+    connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+    Ok(connection)
+}
+
+fn read_loop(connection: &Connection, queue: &Mutex<Receiver<Job>>) {
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
+    while let Ok(Job::Read(statement, answer)) = next() {
+        let _ = answer.send(query(connection, &statement));
+    }
+}
+
+fn write_loop(mut connection: Connection, queue: &Receiver<Job>) {
+    while let Ok(first) = queue.recv() {
+        let (mut writes, mut answers) = (Vec::new(), Vec::new());
+        for job in [first].into_iter().chain(queue.try_iter()).take(WRITES_PER_COMMIT) {
+            match job {
+                Job::Read(statement, answer) => drop(answer.send(query(&connection, &statement))),
+                Job::Write(statements, answer) => {
+                    writes.push(statements);
+                    answers.push(answer);
+                }
+            }
+        }
+        if writes.is_empty() {
+            continue;
+        }
+        let outcomes = commit(&mut connection, &writes).unwrap_or_else(|e| vec![Err(e); writes.len()]);
+        for (answer, outcome) in answers.into_iter().zip(outcomes) {
+            let _ = answer.send(outcome);
+        }
+    }
+}
+
+/// Commits every write that can be applied. One that fails is undone alone.
+fn commit(
+    connection: &mut Connection,
+    writes: &[Vec<Statement>],
+) -> Result<Vec<Result<(), StoreError>>, StoreError> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let run = |sql| transaction.prepare_cached(sql)?.execute([]);
+    let mut outcomes = Vec::with_capacity(writes.len());
+    for statements in writes {
+        run("SAVEPOINT write")?;
+        let outcome = statements.iter().try_for_each(|statement| execute(&transaction, statement));
+        if let Err(error) = &outcome {
+            // After some errors, such as a full disk, SQLite has already undone the whole transaction.
+            run("ROLLBACK TO write").map_err(|_| error.clone())?;
+        }
+        run("RELEASE write")?;
+        outcomes.push(outcome);
+    }
+    transaction.commit()?;
+    Ok(outcomes)
+}
+
+fn execute(connection: &Connection, statement: &Statement) -> Result<(), StoreError> {
+    let changed = connection.prepare_cached(statement.sql)?.execute(params_from_iter(&statement.params))?;
+    match statement.guard {
+        Some(conflict) if changed == 0 => Err(StoreError::Conflict(conflict)),
+        _ => Ok(()),
+    }
+}
+
+fn query(connection: &Connection, statement: &Statement) -> Result<Vec<Row>, StoreError> {
+    let mut prepared = connection.prepare_cached(statement.sql)?;
+    let columns = prepared.column_count();
+    let rows = prepared.query_map(params_from_iter(&statement.params), |row| {
+        let values = (0..columns).map(|column| match row.get_ref(column)? {
+            ValueRef::Null => Ok(Value::Null),
+            ValueRef::Integer(number) => Ok(Value::Integer(number)),
+            _ => row.get(column).map(Value::Text),
+        });
+        Ok(Row(values.collect::<Result<Vec<_>, _>>()?.into_iter()))
+    })?;
+    Ok(rows.collect::<Result<_, _>>()?)
+}
+
+impl ToSql for Value {
+    fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
+        match self {
+            Self::Null => parameter.assign_null(),
+            Self::Integer(number) => number.to_sql(parameter),
+            Self::Text(text) => text.to_sql(parameter),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! A turn's writes. Each holds only while the turn has its conversation's lease.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use crate::sql::{Statement, statement};
+use crate::{Conflict, MessageRow, Store, StoreError};
+
+/// How much of a first message can be searched for.
+const SEARCHED_CHARS: usize = 1000;
+
+/// One turn's claim on a conversation.
+#[derive(Debug, Clone, Copy)]
+pub struct Lease {
+    pub conversation_id: Uuid,
+    pub turn_id: Uuid,
+    /// How long the claim holds after each write.
+    pub term: Duration,
+}
+
+impl Lease {
+    fn until(self) -> Timestamp {
+        Timestamp::now().checked_add(self.term).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Renews the lease and adds `message`, if any.
+    fn append(self, message: Option<MessageRow>) -> Vec<Statement> {
+        let Some(message) = message else {
+            let sql = "UPDATE conversations SET turn_until = ?3 WHERE id = ?1 AND turn_id = ?2";
+            return vec![
+                statement!(sql, self.conversation_id, self.turn_id, self.until()).or(Conflict::LeaseLost),
+            ];
+        };
+        let count = statement!(
+            "UPDATE conversations SET turn_until = ?3, updated_at = ?4,
+                 last_position = last_position + 1, message_count = message_count + ?5
+             WHERE id = ?1 AND turn_id = ?2",
+            self.conversation_id,
+            self.turn_id,
+            self.until(),
+            message.created_at,
+            message.is_spoken(),
+        );
+        let insert = statement!(
+            "INSERT INTO messages (conversation_id, position, id, turn_id, role, agent, created_at, detail, text)
+             VALUES (?1, (SELECT last_position FROM conversations WHERE id = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+            self.conversation_id,
+            message.id,
+            self.turn_id,
+            message.role,
+            message.agent,
+            message.created_at,
+            message.detail,
+            message.text,
+        );
+        vec![count.or(Conflict::LeaseLost), insert]
+    }
+}
+
+impl Store {
+    /// Claims the conversation and stores the user's message. `title` is used if it has none.
+    pub async fn begin_turn(&self, lease: Lease, title: &str, message: MessageRow) -> Result<(), StoreError> {
+        let searched: String = message.text.chars().take(SEARCHED_CHARS).collect();
+        let claim = statement!(
+            "UPDATE conversations SET turn_id = ?2, title = COALESCE(title, ?4), search_text = COALESCE(search_text, ?5)
+             WHERE id = ?1 AND (turn_id IS NULL OR turn_until < ?3)",
+            lease.conversation_id,
+            lease.turn_id,
+            Timestamp::now(),
+            title,
+            format!("{title}\n{searched}").to_lowercase(),
+        );
+        let mut statements = vec![claim.or(Conflict::TurnInProgress)];
+        statements.extend(lease.append(Some(message)));
+        self.write(statements).await
+    }
+
+    /// Renews the lease and stores `message`, if any.
+    pub async fn continue_turn(&self, lease: Lease, message: Option<MessageRow>) -> Result<(), StoreError> {
+        self.write(lease.append(message)).await
+    }
+
+    /// Stores the reply, if any, and frees the conversation.
+    pub async fn end_turn(&self, lease: Lease, reply: Option<MessageRow>) -> Result<(), StoreError> {
+        let mut statements = lease.append(reply);
+        let release = "UPDATE conversations SET turn_id = NULL, turn_until = NULL WHERE id = ?1";
+        statements.push(statement!(release, lease.conversation_id));
+        self.write(statements).await
+    }
+}
