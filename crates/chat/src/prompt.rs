@@ -10,15 +10,21 @@ use crate::{Addition, ChatError, Tool};
 pub(crate) struct Prompt {
     /// By name, so that the order of registration doesn't matter.
     pub(crate) tools: Vec<Arc<dyn Tool>>,
+    placement: Placement,
     system: Vec<String>,
     instructions: Vec<String>,
     data: Vec<String>,
 }
 
 impl Prompt {
-    pub(crate) fn new(additions: Vec<Addition>) -> Result<Self, ChatError> {
-        let mut prompt =
-            Self { tools: Vec::new(), system: Vec::new(), instructions: Vec::new(), data: Vec::new() };
+    pub(crate) fn new(additions: Vec<Addition>, placement: Placement) -> Result<Self, ChatError> {
+        let mut prompt = Self {
+            tools: Vec::new(),
+            placement,
+            system: Vec::new(),
+            instructions: Vec::new(),
+            data: Vec::new(),
+        };
         let some = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         for addition in additions {
             prompt.system.extend(some(addition.system));
@@ -36,7 +42,6 @@ impl Prompt {
     /// Moves the text out; the tools stay, to be called.
     pub(crate) fn request(
         &mut self,
-        placement: Placement,
         mut messages: Vec<Message>,
         text: String,
         images: Vec<Image>,
@@ -45,7 +50,7 @@ impl Prompt {
         let mut preface = std::mem::take(&mut self.data);
         if !self.instructions.is_empty() {
             let instructions = std::mem::take(&mut self.instructions).join("\n\n");
-            match placement {
+            match self.placement {
                 Placement::AfterHistory => messages.push(Message::System { text: instructions }),
                 Placement::First => system.push(instructions),
                 Placement::User => preface.insert(0, instructions),

@@ -32,8 +32,7 @@ impl Run {
         let rows = self.store.history(self.lease.conversation_id).await?;
         let earlier = rows.into_iter().filter(|row| row.turn_id != self.lease.turn_id);
         let history = history::seen_by(&self.info.agent.name, earlier)?;
-        let placement = self.model.profile().placement;
-        let mut request = self.prompt.request(placement, history, self.info.message.clone(), images);
+        let mut request = self.prompt.request(history, self.info.message.clone(), images);
 
         let (mut parts, mut usage) = (Vec::new(), Usage::default());
         for step in 0.. {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use knowhow_model::{Image, Message, Model};
+use knowhow_model::{Image, Message, Model, Placement};
 use knowhow_store::{Conflict, Lease, Store, StoreError};
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
@@ -42,6 +42,7 @@ pub struct TurnSpec {
     pub images: Vec<Image>,
     pub label: Option<String>,
     pub model: Arc<dyn Model>,
+    pub placement: Placement,
     /// Their text goes in the prompt in this order.
     pub contexts: Vec<Arc<dyn Context>>,
     pub tools: Vec<Arc<dyn Tool>>,
@@ -64,7 +65,7 @@ impl Chat {
 
     /// Returns once the user's message is stored. After an error, nothing is.
     pub async fn start(&self, spec: TurnSpec) -> Result<Turn, ChatError> {
-        let TurnSpec { info, images, label, model, contexts, mut tools } = spec;
+        let TurnSpec { info, images, label, model, placement, contexts, mut tools } = spec;
         if info.message.len() > MESSAGE_BYTES {
             return Err(ChatError::MessageTooLong(info.message.len()));
         }
@@ -84,7 +85,7 @@ impl Chat {
             lease: Lease { conversation_id: info.conversation_id, turn_id: live.id, term: self.timing.lease },
             confirmation_timeout: self.timing.confirmation,
             live: Arc::clone(&live),
-            prompt: Prompt::new(additions)?,
+            prompt: Prompt::new(additions, placement)?,
             info: Arc::new(info),
             model,
         };

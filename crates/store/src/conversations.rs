@@ -7,11 +7,17 @@ use crate::{Store, StoreError};
 row! {
     pub struct ConversationRow {
         pub id: Uuid,
-        pub space_id: Uuid,
         pub user_id: Uuid,
+        pub space_id: Uuid,
+        pub space_name: String,
+        pub space_archived: bool,
+        /// Who answers, unless a turn says otherwise.
+        pub agent: String,
         /// `None` until the first message.
         pub title: Option<String>,
         pub message_count: usize,
+        /// When the running turn's lease ends, if there is one.
+        pub turn_until: Option<Timestamp>,
         pub created_at: Timestamp,
         pub updated_at: Timestamp,
     }
@@ -21,49 +27,52 @@ row! {
     /// A client's handle on a conversation with one agent.
     pub struct SessionRow {
         pub id: Uuid,
-        pub agent: String,
         pub conversation_id: Uuid,
-        pub user_id: Uuid,
-        pub space_id: Uuid,
-        /// When the running turn's lease ends, if there is one.
-        pub turn_until: Option<Timestamp>,
+        pub agent: String,
     }
 }
 
 macro_rules! select_conversations {
     ($rest:literal) => {
         concat!(
-            "SELECT id, space_id, user_id, title, message_count, created_at, updated_at FROM conversations ",
+            "SELECT c.id, c.user_id, s.id, s.name, s.archived, c.agent, c.title, c.message_count,
+                 c.turn_until, c.created_at, c.updated_at
+             FROM conversations c JOIN spaces s ON s.id = c.space_id ",
             $rest
         )
     };
 }
 
 impl Store {
-    /// Makes the session's conversation too, if it is new.
-    pub async fn create_session(&self, session: &SessionRow) -> Result<(), StoreError> {
+    /// Makes a conversation together with its first session.
+    pub async fn create_conversation(
+        &self,
+        first: &SessionRow,
+        space_id: Uuid,
+        user_id: Uuid,
+    ) -> Result<(), StoreError> {
         let conversation = statement!(
-            "INSERT INTO conversations (id, space_id, user_id, created_at, updated_at)
-             VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO NOTHING",
-            session.conversation_id,
-            session.space_id,
-            session.user_id,
+            "INSERT INTO conversations (id, space_id, user_id, agent, created_at, updated_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
+            first.conversation_id,
+            space_id,
+            user_id,
+            &*first.agent,
             Timestamp::now(),
         );
-        self.write([conversation, insert_session(session)]).await
+        self.write([conversation, insert_session(first)]).await
+    }
+
+    pub async fn create_session(&self, session: &SessionRow) -> Result<(), StoreError> {
+        self.write([insert_session(session)]).await
     }
 
     pub async fn session(&self, id: Uuid) -> Result<Option<SessionRow>, StoreError> {
-        self.one(statement!(
-            "SELECT s.id, s.agent, c.id, c.user_id, c.space_id, c.turn_until
-             FROM sessions s JOIN conversations c ON c.id = s.conversation_id WHERE s.id = ?1",
-            id,
-        ))
-        .await
+        self.one(statement!("SELECT id, conversation_id, agent FROM sessions WHERE id = ?1", id)).await
     }
 
     pub async fn conversation(&self, id: Uuid) -> Result<Option<ConversationRow>, StoreError> {
-        self.one(statement!(select_conversations!("WHERE id = ?1"), id)).await
+        self.one(statement!(select_conversations!("WHERE c.id = ?1"), id)).await
     }
 
     /// A user's conversations that have a message, the latest first, from after `cursor`.
@@ -78,8 +87,8 @@ impl Store {
         let (updated_at, id) = cursor.unwrap_or((Timestamp::MAX, Uuid::max()));
         self.all(statement!(
             select_conversations!(
-                "WHERE user_id = ?1 AND (updated_at, id) < (?2, ?3) AND search_text LIKE ?4 ESCAPE '!'
-                 ORDER BY updated_at DESC, id DESC LIMIT ?5"
+                "WHERE c.user_id = ?1 AND (c.updated_at, c.id) < (?2, ?3) AND c.search_text LIKE ?4 ESCAPE '!'
+                 ORDER BY c.updated_at DESC, c.id DESC LIMIT ?5"
             ),
             user_id,
             updated_at,

@@ -46,7 +46,7 @@ impl Drop for Threads {
 
 impl Sqlite {
     pub(crate) fn open(database: &Database) -> Result<Self, StoreError> {
-        let (writer, readers) = match database {
+        let (connection, readers) = match database {
             Database::Memory => (Connection::open_in_memory()?, Vec::new()),
             Database::Sqlite(path) => {
                 let open = || {
@@ -55,11 +55,11 @@ impl Sqlite {
                 (open()?, (0..READERS).map(|_| open()).collect::<Result<_, _>>()?)
             }
         };
-        writer.execute_batch("PRAGMA foreign_keys = ON")?;
-        writer.set_prepared_statement_cache_capacity(128);
+        connection.execute_batch("PRAGMA foreign_keys = ON")?;
+        connection.set_prepared_statement_cache_capacity(128);
 
         let (writes, queue) = mpsc::channel();
-        let mut threads = Threads(vec![thread::spawn(move || write_loop(writer, &queue))]);
+        let mut threads = Threads(vec![thread::spawn(move || write_loop(connection, &queue))]);
         let (reads, queue) = mpsc::channel();
         let reads = if readers.is_empty() { writes.clone() } else { reads };
         let queue = Arc::new(Mutex::new(queue));

@@ -19,6 +19,7 @@ CREATE TABLE conversations (
     id TEXT PRIMARY KEY,
     space_id TEXT NOT NULL REFERENCES spaces,
     user_id TEXT NOT NULL REFERENCES users,
+    agent TEXT NOT NULL,
     title TEXT,
     -- The title and the start of the first message in lowercase, as databases fold case differently.
     search_text TEXT,

@@ -16,9 +16,8 @@ fn file() -> (tempfile::TempDir, Database) {
 
 async fn conversation(store: &Store) -> Uuid {
     let conversation_id = Uuid::now_v7();
-    let (id, agent) = (Uuid::now_v7(), "north".to_owned());
-    let session = SessionRow { id, agent, conversation_id, user_id: OWNER, space_id: HOME, turn_until: None };
-    store.create_session(&session).await.unwrap();
+    let session = SessionRow { id: Uuid::now_v7(), conversation_id, agent: "north".into() };
+    store.create_conversation(&session, HOME, OWNER).await.unwrap();
     conversation_id
 }
 
@@ -50,7 +49,7 @@ async fn of_many_claims_from_two_connections_one_wins_and_the_rest_store_nothing
     let stores = [Store::open(&database).await.unwrap(), Store::open(&database).await.unwrap()];
     let id = conversation(&stores[0]).await;
     let mut claims = tokio::task::JoinSet::new();
-    for store in stores.iter().cycle().take(20).cloned() {
+    for store in stores.clone().into_iter().cycle().take(20) {
         claims.spawn(async move { store.begin_turn(lease(id, 60), "t", message(Role::User, "hi")).await });
     }
     let outcomes = claims.join_all().await;

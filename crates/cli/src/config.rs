@@ -1,0 +1,76 @@
+//! `knowhow.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use knowhow::model::Placement;
+use knowhow::{Agent, Builder, SkillDraft, Uuid};
+use serde::Deserialize;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub(crate) listen: Option<String>,
+    pub(crate) data: Option<PathBuf>,
+    pub(crate) database: Option<String>,
+    pub(crate) skills_dirs: Vec<PathBuf>,
+    pub(crate) model: Option<String>,
+    pub(crate) model_url: Option<String>,
+    pub(crate) skill_placement: Option<Placement>,
+    default_agent: Option<String>,
+    agents: BTreeMap<String, AgentTable>,
+    skills: BTreeMap<String, SkillTable>,
+    /// What the file's relative paths start from.
+    #[serde(skip)]
+    pub(crate) folder: PathBuf,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AgentTable {
+    id: Option<Uuid>,
+    instructions: Option<String>,
+    skills: Option<Vec<String>>,
+}
+
+/// What is missing is left to the skill's own check, which words it as everywhere else.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct SkillTable {
+    description: String,
+    instructions: String,
+    files: BTreeMap<String, String>,
+}
+
+impl Config {
+    pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
+        let shown = path.display();
+        let bytes = std::fs::read(path).with_context(|| format!("{shown} can't be read"))?;
+        let text = knowhow::format::decode(&bytes)
+            .map_err(|problem| anyhow!("{shown}, line {}: {}", problem.line.unwrap_or(1), problem.message))?;
+        // TOML keeps a CRLF inside a string, and the prompt mustn't depend on who saved the file.
+        let config: Self = toml::from_str(&text.replace("\r\n", "\n"))
+            .map_err(|error| anyhow!("{shown}: {}", error.to_string().trim_end()))?;
+        Ok(Self { folder: path.parent().unwrap_or(path).to_owned(), ..config })
+    }
+
+    /// Adds the agents and skills. `planning` comes too, unless the file declares its own.
+    pub(crate) fn define(&self, mut app: Builder) -> Builder {
+        let planning = knowhow::planning();
+        if !self.skills.contains_key(&planning.name) {
+            app = app.skill(planning);
+        }
+        for (name, table) in &self.skills {
+            let skill = SkillDraft::new(name, &table.description, &table.instructions);
+            app = app.skill(table.files.iter().fold(skill, |skill, (path, text)| skill.file(path, text)));
+        }
+        for (name, table) in &self.agents {
+            let mut agent = Agent::new(name);
+            agent = table.id.into_iter().fold(agent, Agent::id);
+            agent = table.instructions.iter().fold(agent, Agent::instructions);
+            app = app.agent(table.skills.iter().fold(agent, Agent::skills));
+        }
+        self.default_agent.iter().fold(app, Builder::default_agent)
+    }
+}

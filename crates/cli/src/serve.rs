@@ -1,0 +1,82 @@
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::net::TcpListener;
+
+use crate::settings::{AppArgs, ModelArgs, NO_MODEL, Settings, variable};
+use crate::terminal::{self, BOLD};
+use crate::{data, skill};
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
+/// How long running turns may go on after a signal.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+#[group(id = "serve")]
+pub(crate) struct Args {
+    /// The address to listen on [env: KNOWHOW_LISTEN] [default: 127.0.0.1:8787]
+    #[arg(long, value_name = "HOST:PORT")]
+    listen: Option<String>,
+    #[command(flatten)]
+    app: AppArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let settings = Settings::new(args.app)?;
+    let (builder, model) = settings.add_model(args.model, settings.builder())?;
+    let (token, token_place) = if let Some(token) = variable("KNOWHOW_TOKEN") {
+        (token, "KNOWHOW_TOKEN".to_owned())
+    } else {
+        let path = settings.data_folder()?.join("token");
+        (data::owner_token(&path)?, path.display().to_string())
+    };
+    let app = builder.database(settings.database()?).owner_token(&token).build().await?;
+    let stop = stop_signal()?;
+
+    let address = args.listen.or_else(|| variable("KNOWHOW_LISTEN")).or(settings.config.listen);
+    let address = address.as_deref().unwrap_or(DEFAULT_ADDRESS);
+    let listener = TcpListener::bind(address).await;
+    let listener =
+        listener.with_context(|| format!("Can't listen on {address} (choose another with --listen)"))?;
+
+    let skills = app.skills().await;
+    skill::report(&skills);
+    let address = listener.local_addr()?;
+    // Anything but a terminal may be a log, and logs hold no token.
+    let shown = if std::io::stdout().is_terminal() { &token } else { "TOKEN" };
+    let mut lines = vec![
+        format!("{BOLD}Knowhow is serving on http://{address}{BOLD:#}"),
+        format!("  socket  ws://{address}/ws?token={shown}"),
+        format!("  token   in {token_place}"),
+        format!("  skills  {}", skills.entries().len()),
+        format!("  model   {}", model.as_deref().unwrap_or(NO_MODEL)),
+    ];
+    lines.extend(settings.config_path.map(|path| format!("  config  {}", path.display())));
+    let _ = writeln!(anstream::stdout(), "{}", lines.join("\n"));
+    drop(skills);
+
+    tokio::select! {
+        served = knowhow_server::serve(listener, knowhow_server::router(app.clone())) => served?,
+        () = stop => terminal::note("Stopping."),
+    }
+    app.shut_down(GRACE).await;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ctrl-C, or a service manager's SIGTERM.
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    cfg_select! {
+        unix => {
+            use tokio::signal::unix::{SignalKind, signal};
+            let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+            Ok(async move {
+                tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            })
+        }
+        _ => Ok(async { drop(tokio::signal::ctrl_c().await) }),
+    }
+}

@@ -1,0 +1,83 @@
+//! `knowhow skill check`: diagnostics like a compiler's.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use knowhow::format::{self, Found, Problem, Severity};
+use serde_json::json;
+
+use crate::terminal::{self, count, printable};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Skills' folders, folders of them, or SKILL.md files
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Hold to the open Agent Skills spec
+    #[arg(long)]
+    strict: bool,
+    /// Print an array of {path, name, loads, problems}
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let mut found = Vec::new();
+    for path in &args.paths {
+        found.extend(format::scan(path, |_| {})?);
+    }
+    let mut seen = HashSet::new();
+    found.retain(|found| seen.insert(found.path.clone()));
+    format::mark_shadowed(&mut found);
+    if args.strict {
+        found.iter_mut().for_each(format::hold_to_spec);
+    }
+
+    let with = |severity| found.iter().flat_map(|f| &f.problems).filter(|p| p.severity == severity).count();
+    if args.json {
+        let row = |f: &Found| json!({"path": f.path.to_string_lossy(), "name": f.name, "loads": f.skill.is_some(), "problems": f.problems});
+        terminal::json(&found.iter().map(row).collect::<Vec<_>>())?;
+    } else {
+        let mut out = anstream::stdout().lock();
+        for skill in &found {
+            for problem in &skill.problems {
+                writeln!(out, "{}\n", render(skill, problem))?;
+            }
+        }
+        let loading = found.iter().filter(|found| found.skill.is_some()).count();
+        let (errors, warnings) =
+            (count(with(Severity::Error), "error"), count(with(Severity::Warning), "warning"));
+        writeln!(out, "Checked {}: {loading} loaded, {errors}, {warnings}.", count(found.len(), "skill"))?;
+    }
+    anyhow::ensure!(!found.is_empty(), "No SKILL.md was found.");
+    Ok(if with(Severity::Error) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn render(found: &Found, problem: &Problem) -> String {
+    let level = match problem.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let title = level.primary_title(printable(&problem.message)).id(problem.code);
+    let path = printable(&found.path.to_string_lossy()).into_owned();
+    let report = match (problem.line, problem.line.and_then(|line| source_line(found, line))) {
+        (Some(line), Some(text)) => {
+            let whole = AnnotationKind::Primary.span(0..text.len());
+            title.element(Snippet::source(text).path(path).line_start(line).annotation(whole))
+        }
+        (Some(line), None) => title.element(Origin::path(path).line(line)),
+        (None, _) => title.element(Origin::path(path)),
+    };
+    Renderer::styled().render(&[report])
+}
+
+fn source_line(found: &Found, line: usize) -> Option<String> {
+    let bytes = std::fs::read(&found.path).ok()?;
+    let text = format::decode(&bytes).ok()?;
+    let text: String = text.lines().nth(line.checked_sub(1)?)?.chars().take(120).collect();
+    Some(printable(&text).into_owned())
+}

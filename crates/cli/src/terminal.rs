@@ -1,0 +1,56 @@
+//! Output. Text from skills and models never reaches a terminal as an escape sequence.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use clap::builder::styling::{AnsiColor, Style};
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+
+/// `text` with a visible mark for each control character but newline and tab.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    if text.contains(is_unsafe) {
+        text.replace('\r', "").replace(is_unsafe, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// Writes content to standard output: exactly for a pipe, and made printable for a terminal.
+pub(crate) fn content(bytes: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    if out.is_terminal() {
+        out.write_all(printable(&String::from_utf8_lossy(bytes)).as_bytes())?;
+    } else {
+        out.write_all(bytes)?;
+    }
+    out.flush()
+}
+
+pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    Ok(content((serde_json::to_string_pretty(value)? + "\n").as_bytes())?)
+}
+
+pub(crate) fn error(message: impl Display) {
+    remark("error", AnsiColor::Red.on_default().bold(), message);
+}
+
+pub(crate) fn warning(message: impl Display) {
+    remark("warning", AnsiColor::Yellow.on_default().bold(), message);
+}
+
+pub(crate) fn note(message: impl Display) {
+    remark("note", BOLD, message);
+}
+
+fn remark(label: &str, style: Style, message: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(&message.to_string()));
+}
+
+/// `1 skill`, `2 skills`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,37 @@
+use axum::Router;
+use axum::http::HeaderMap;
+use serde_json::{Value, json};
+
+use crate::home::Home;
+
+/// A model that answers with its name, its key and the end of its system text.
+fn mirror(runtime: &tokio::runtime::Runtime) -> String {
+    let answer = async |headers: HeaderMap, axum::Json(body): axum::Json<Value>| {
+        let system = body["messages"][0]["content"].as_str().unwrap().lines().last().unwrap();
+        let text = format!("{} {:?} {system}", body["model"], headers["authorization"]);
+        let chunk = json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]});
+        ([("content-type", "text/event-stream")], format!("data: {chunk}\n\n"))
+    };
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}/v1", listener.local_addr().unwrap());
+    runtime.spawn(async move { axum::serve(listener, Router::new().fallback(answer)).await });
+    url
+}
+
+#[test]
+fn one_turn_with_a_named_skill() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let mut home = Home::new();
+    home.set("KNOWHOW_MODEL", "m").set("KNOWHOW_MODEL_URL", &mirror(&runtime)).set("KNOWHOW_MODEL_KEY", "k");
+    home.skill("s/greet", "Open with BANANA.");
+    assert_eq!(home.ok("chat -m hi --skills s --skill greet"), "\"m\" \"Bearer k\" Open with BANANA.\n");
+    assert_eq!(home.ok("chat -m hi --skills s --model other"), "\"other\" \"Bearer k\" </skills>\n");
+    home.fails("chat -m hi --skill greet", "no skill by that name");
+    home.fails("chat -m hi --agent nobody", "No agent \"nobody\"");
+}
+
+#[test]
+fn without_a_model_it_says_how_to_set_one() {
+    let run = Home::new().run("chat -m hi");
+    assert!(run.succeeded && run.out.ends_with("You said: hi\n") && run.err.contains("--model"), "{run:?}");
+}

@@ -1,0 +1,8 @@
+#![cfg(test)]
+
+mod chat;
+mod check;
+mod config;
+mod home;
+mod serve;
+mod view;

@@ -1,0 +1,151 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use knowhow_chat::{Addition, Context, Named};
+use knowhow_model::Model;
+use knowhow_skill::SkillName;
+use uuid::Uuid;
+
+use crate::error::quoted;
+use crate::{Code, Error, Result, StartError, defaults};
+
+/// An agent's definition.
+#[derive(Clone)]
+pub struct Agent {
+    name: String,
+    id: Option<Uuid>,
+    instructions: String,
+    skills: Option<Vec<String>>,
+    model: Option<Arc<dyn Model>>,
+}
+
+impl Agent {
+    /// An agent with every skill, the app's model and the default instructions.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            id: None,
+            instructions: defaults::INSTRUCTIONS.into(),
+            skills: None,
+            model: None,
+        }
+    }
+
+    /// Sets the text that leads its prompt.
+    #[must_use]
+    pub fn instructions(self, instructions: impl Into<String>) -> Self {
+        Self { instructions: instructions.into(), ..self }
+    }
+
+    /// Sets the id that clients may know it by. The default is derived from its name.
+    #[must_use]
+    pub fn id(self, id: Uuid) -> Self {
+        Self { id: Some(id), ..self }
+    }
+
+    /// Gives it only these skills, from whichever source has them.
+    #[must_use]
+    pub fn skills(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { skills: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Gives it a model of its own.
+    #[must_use]
+    pub fn model(self, model: impl Model + 'static) -> Self {
+        Self { model: Some(Arc::new(model)), ..self }
+    }
+
+    fn check(self, default_model: &Arc<dyn Model>) -> Result<CheckedAgent, StartError> {
+        let refuse = |reason: String| StartError::Agent { name: self.name.clone(), reason };
+        if self.name.parse::<SkillName>().is_err() {
+            return Err(refuse("A name is letters, digits, dashes and underscores: north.".into()));
+        }
+        let skill = |name: &String| {
+            name.trim().parse().map_err(|cause| refuse(format!("It lists {name:?}, but {cause}.")))
+        };
+        let skills = self.skills.as_ref().map(|names| names.iter().map(skill).collect()).transpose()?;
+        Ok(CheckedAgent {
+            named: Named { id: self.id.unwrap_or_else(|| default_id(&self.name)), name: self.name },
+            instructions: Arc::new(Addition {
+                system: Some(self.instructions.trim().into()),
+                ..Addition::default()
+            }),
+            skills: skills.map(Arc::new),
+            model: self.model.unwrap_or_else(|| Arc::clone(default_model)),
+        })
+    }
+}
+
+fn default_id(name: &str) -> Uuid {
+    Uuid::new_v5(&Uuid::NAMESPACE_OID, format!("knowhow.agent.{name}").as_bytes())
+}
+
+pub(crate) struct CheckedAgent {
+    pub(crate) named: Named,
+    pub(crate) instructions: Arc<dyn Context>,
+    pub(crate) skills: Option<Arc<BTreeSet<SkillName>>>,
+    pub(crate) model: Arc<dyn Model>,
+}
+
+pub(crate) struct Agents {
+    pub(crate) all: Vec<CheckedAgent>,
+    default: Option<usize>,
+}
+
+impl Agents {
+    pub(crate) fn new(
+        agents: Vec<Agent>,
+        default: Option<String>,
+        model: &Arc<dyn Model>,
+    ) -> Result<Self, StartError> {
+        let mut checked = Self { all: Vec::new(), default: (agents.len() == 1).then_some(0) };
+        for agent in agents {
+            let agent = agent.check(model)?;
+            let Named { id, name } = &agent.named;
+            if checked.all.iter().any(|other| other.named.id == *id || other.named.name == *name) {
+                let reason = "Another agent has the same name or id.".into();
+                return Err(StartError::Agent { name: name.clone(), reason });
+            }
+            checked.all.push(agent);
+        }
+        if let Some(name) = default {
+            let reason = format!("It is the default, but isn't defined. {}", checked.there_are());
+            checked.default = Some(checked.position(&name).ok_or(StartError::Agent { name, reason })?);
+        }
+        Ok(checked)
+    }
+
+    /// The agent with this name or id.
+    pub(crate) fn get(&self, key: &str) -> Result<&CheckedAgent> {
+        let not_found = || {
+            Error::new(Code::AgentNotFound, format!("No agent {} here. {}", quoted(key), self.there_are()))
+        };
+        self.position(key).map(|at| &self.all[at]).ok_or_else(not_found)
+    }
+
+    /// Clients of the protocol send ids that were made up for another server, so an unknown one gets the default.
+    pub(crate) fn get_or_default(&self, key: Option<&str>) -> Result<&CheckedAgent> {
+        match (key, key.and_then(|key| self.position(key)).or(self.default)) {
+            (_, Some(at)) => Ok(&self.all[at]),
+            (Some(key), None) => self.get(key),
+            (None, None) => {
+                Err(Error::new(Code::AgentNotFound, format!("Name an agent. {}", self.there_are())))
+            }
+        }
+    }
+
+    /// Also serves for an agent that has spoken and is no longer defined.
+    pub(crate) fn named(&self, name: String) -> Named {
+        Named { id: self.position(&name).map_or_else(|| default_id(&name), |at| self.all[at].named.id), name }
+    }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        let (key, id) = (key.trim(), key.trim().parse::<Uuid>().ok());
+        self.all.iter().position(|agent| agent.named.name == key || Some(agent.named.id) == id)
+    }
+
+    fn there_are(&self) -> String {
+        let names: Vec<_> = self.all.iter().map(|agent| agent.named.name.as_str()).collect();
+        format!("The agents: {}.", names.join(", "))
+    }
+}

@@ -1,0 +1,169 @@
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use knowhow_catalog::{Catalog, CatalogError, READ_SKILL, SkillResolver, Sources};
+use knowhow_chat::{Chat, Context, Timing, Tool};
+use knowhow_model::{Model, OfflineModel, Placement};
+use knowhow_skill::SkillDraft;
+use knowhow_store::{Database, Store, StoreError};
+
+use crate::agent::Agents;
+use crate::app::{App, hash_token};
+use crate::{Agent, Knowhow, defaults};
+
+/// Describes an app. With nothing set, it has the agent `north` with the skill `planning`, an offline
+/// model and a database in memory, and it reads no folder.
+#[derive(Default)]
+#[must_use]
+pub struct Builder {
+    database: Database,
+    model: Option<Arc<dyn Model>>,
+    placement: Option<Placement>,
+    agents: Vec<Agent>,
+    default_agent: Option<String>,
+    sources: Sources,
+    tools: Vec<Arc<dyn Tool>>,
+    contexts: Vec<Arc<dyn Context>>,
+    owner_token: Option<String>,
+    timing: Timing,
+}
+
+/// A mistake that stops the start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// A declared skill breaks a rule, or a skills folder can't be read.
+    #[error(transparent)]
+    Skills(#[from] CatalogError),
+    /// An agent is defined wrongly.
+    #[error("Agent {name:?}: {reason}")]
+    Agent {
+        /// The agent's name.
+        name: String,
+        /// What is wrong.
+        reason: String,
+    },
+    /// A tool's name is taken, or is one that providers refuse.
+    #[error("Tool {0:?}: A name is 1 to 64 letters, digits, dashes and underscores, and no other tool's.")]
+    Tool(String),
+    /// The owner's token couldn't be sent in a header.
+    #[error("The owner's token must be printable ASCII, without spaces, and not empty.")]
+    Token,
+    /// The database can't be opened.
+    #[error(transparent)]
+    Database(#[from] StoreError),
+}
+
+impl Builder {
+    /// Sets where conversations are kept.
+    pub fn database(self, database: Database) -> Self {
+        Self { database, ..self }
+    }
+
+    /// Sets the model of agents that have none of their own.
+    pub fn model(self, model: impl Model + 'static) -> Self {
+        Self { model: Some(Arc::new(model)), ..self }
+    }
+
+    /// Overrides every model's placement of a named skill.
+    pub fn skill_placement(self, placement: Placement) -> Self {
+        Self { placement: Some(placement), ..self }
+    }
+
+    /// Adds an agent. An app with agents of its own gets neither `north` nor [`planning`](crate::planning).
+    pub fn agent(mut self, agent: Agent) -> Self {
+        self.agents.push(agent);
+        self
+    }
+
+    /// Names the agent for a client that names none, or an unknown one. A lone agent is the default anyway.
+    pub fn default_agent(self, name: impl Into<String>) -> Self {
+        Self { default_agent: Some(name.into()), ..self }
+    }
+
+    /// Declares a skill. It is checked by [`build`](Self::build).
+    pub fn skill(mut self, skill: SkillDraft) -> Self {
+        self.sources.declared.push(skill);
+        self
+    }
+
+    /// Adds a folder of skills, and watches it. Earlier folders win.
+    pub fn skills_dir(mut self, root: impl Into<PathBuf>) -> Self {
+        self.sources.roots.push(root.into());
+        self
+    }
+
+    /// Reads the folders once and doesn't watch them, which is quicker for a process that soon ends.
+    pub fn read_skills_once(mut self) -> Self {
+        self.sources.read_once = true;
+        self
+    }
+
+    /// Installs the host's own source of skills, which is asked last.
+    pub fn skill_resolver(mut self, resolver: impl SkillResolver + 'static) -> Self {
+        self.sources.resolver = Some(Arc::new(resolver));
+        self
+    }
+
+    /// Adds a tool.
+    pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
+        self.tools.push(Arc::new(tool));
+        self
+    }
+
+    /// Adds a source of prompt text.
+    pub fn context(mut self, context: impl Context + 'static) -> Self {
+        self.contexts.push(Arc::new(context));
+        self
+    }
+
+    /// Sets the token that signs the owner in. Only its hash is kept.
+    pub fn owner_token(self, token: impl Into<String>) -> Self {
+        Self { owner_token: Some(token.into()), ..self }
+    }
+
+    /// Sets how long leases and unanswered confirmations last.
+    pub fn timing(self, timing: Timing) -> Self {
+        Self { timing, ..self }
+    }
+
+    /// Checks all of it, reads the folders and opens the database.
+    pub async fn build(mut self) -> Result<Knowhow, StartError> {
+        if self.agents.is_empty() {
+            self.agents.push(Agent::new(defaults::AGENT));
+            let planning = defaults::planning();
+            if !self.sources.declared.iter().any(|skill| skill.name.trim() == planning.name) {
+                self.sources.declared.push(planning);
+            }
+        }
+        check_tool_names(&self.tools)?;
+        if self.owner_token.as_ref().is_some_and(|t| t.is_empty() || !t.bytes().all(|b| b.is_ascii_graphic()))
+        {
+            return Err(StartError::Token);
+        }
+        let model = self.model.unwrap_or_else(|| Arc::new(OfflineModel::default()));
+        let agents = Agents::new(self.agents, self.default_agent, &model)?;
+        let catalog = Catalog::open(self.sources).await?;
+        let store = Store::open(&self.database).await?;
+        Ok(Knowhow(Arc::new(App {
+            chat: Chat::new(store.clone(), self.timing),
+            store,
+            catalog,
+            agents,
+            placement: self.placement,
+            tools: self.tools,
+            contexts: self.contexts,
+            owner_token_hash: self.owner_token.as_deref().map(hash_token),
+        })))
+    }
+}
+
+fn check_tool_names(tools: &[Arc<dyn Tool>]) -> Result<(), StartError> {
+    let mut taken = HashSet::from([READ_SKILL]);
+    for name in tools.iter().map(|tool| &tool.spec().name) {
+        if name.len() > 64 || name.parse::<crate::SkillName>().is_err() || !taken.insert(name) {
+            return Err(StartError::Tool(name.clone()));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+use knowhow_chat::ChatError;
+use knowhow_store::StoreError;
+use serde::{Deserialize, Serialize};
+
+/// The result of an operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A refusal or failure, in the form that every front end passes on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    /// For programs.
+    pub code: Code,
+    /// For people: the cause, and what to do instead.
+    pub message: String,
+}
+
+/// What kind of [`Error`] it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    /// The input is ill-formed, breaks a rule or is past a limit.
+    ValidationError,
+    /// The socket has no such action.
+    UnsupportedAction,
+    /// The token is missing or isn't valid.
+    Unauthorized,
+    /// The skill is unknown, forbidden or ill-named: the three are never told apart.
+    SkillNotFound,
+    /// There is no such agent.
+    AgentNotFound,
+    /// The caller has no such space.
+    SpaceNotFound,
+    /// The caller has no such session.
+    SessionNotFound,
+    /// The caller has no such conversation.
+    ConversationNotFound,
+    /// An archived space takes no change and no turn.
+    SpaceArchived,
+    /// A conversation has one turn at a time.
+    TurnInProgress,
+    /// No tool call is waiting for an answer.
+    NoPendingConfirmation,
+    /// The turn was cancelled.
+    Cancelled,
+    /// The agent called tools more often than one turn allows.
+    ToolStepLimit,
+    /// The model couldn't be reached, or failed.
+    ModelError,
+    /// The answer stopped at the model's limit.
+    ModelCutOff,
+    /// The model declined to answer.
+    ModelRefused,
+    /// The database or the server failed.
+    InternalError,
+}
+
+impl Error {
+    /// An error of the kind `code`.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    /// A [`Code::ValidationError`].
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Code::ValidationError, message)
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::new(Code::InternalError, error.to_string())
+    }
+}
+
+impl From<ChatError> for Error {
+    fn from(error: ChatError) -> Self {
+        let code = match error {
+            ChatError::EmptyMessage | ChatError::MessageTooLong(_) => Code::ValidationError,
+            ChatError::TurnInProgress => Code::TurnInProgress,
+            ChatError::TooManySteps => Code::ToolStepLimit,
+            ChatError::CutOff => Code::ModelCutOff,
+            ChatError::Refused => Code::ModelRefused,
+            ChatError::Model(_) => Code::ModelError,
+            ChatError::Superseded
+            | ChatError::ToolNamedTwice(_)
+            | ChatError::Context(_)
+            | ChatError::Panicked
+            | ChatError::Store(_) => Code::InternalError,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+/// A caller's own text in a message: quoted, and never long.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("{:?}", knowhow_chat::one_line(text, 130))
+}

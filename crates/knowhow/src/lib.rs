@@ -1,0 +1,56 @@
+//! Gives AI agents skills: know-how that an agent reads only when a task calls for it.
+//!
+//! Build an app with [`Knowhow::builder`], and do everything else as a [`Caller`]:
+//!
+//! ```
+//! use knowhow::model::ScriptedModel;
+//! use knowhow::{Input, Knowhow, SessionOptions, SkillDraft};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let model = ScriptedModel::new().say("Ahoy!");
+//! let app = Knowhow::builder()
+//!     .model(model.clone())
+//!     .skill(SkillDraft::new("greet", "Greets a visitor.", "Open with Ahoy."))
+//!     .build()
+//!     .await?;
+//!
+//! let me = app.owner();
+//! let session = me.open_session(SessionOptions::default()).await?;
+//! let answer = me.ask(session.conversation_id, Input::new("Hello").skill("greet")).await?;
+//!
+//! assert_eq!(answer.text(), "Ahoy!");
+//! assert!(model.requests()[0].system.contains("Open with Ahoy."));
+//! # Ok(()) }
+//! ```
+
+#![deny(missing_docs)]
+
+mod agent;
+mod app;
+mod builder;
+mod conversations;
+mod defaults;
+mod error;
+mod page;
+mod sessions;
+mod turns;
+
+pub use agent::Agent;
+pub use app::{Caller, Knowhow};
+pub use async_trait::async_trait;
+pub use builder::{Builder, StartError};
+pub use conversations::{ChatMessage, Conversation, Speaker};
+pub use defaults::planning;
+pub use error::{Code, Error, Result};
+pub use knowhow_catalog::{DirSkillResolver, Entry, SkillList, SkillResolver, Snapshot, Source, Unused};
+pub use knowhow_chat::{
+    Addition, Answer, Context, Event, FnTool, Named, Outcome, Timing, Tool, ToolError, ToolResult, Turn,
+    TurnInfo,
+};
+pub use knowhow_model as model;
+pub use knowhow_skill::{self as format, SkillDraft, SkillName};
+pub use knowhow_store::Database;
+pub use page::{Page, PageRequest};
+pub use sessions::{Session, SessionOptions};
+pub use turns::Input;
+pub use uuid::Uuid;

@@ -1,0 +1,41 @@
+//! `/ws`: smooth-operator's protocol.
+
+mod actions;
+mod connection;
+mod events;
+mod replies;
+mod requests;
+
+use axum::extract::WebSocketUpgrade;
+use axum::response::Response;
+use schemars::generate::SchemaSettings;
+
+use crate::auth::SocketCaller;
+
+const FRAME_BYTES: usize = 16 << 20;
+/// The default of 128 KiB each way would be most of an idle connection's memory.
+const BUFFER_BYTES: usize = 4 << 10;
+
+pub(crate) async fn upgrade(SocketCaller(caller): SocketCaller, upgrade: WebSocketUpgrade) -> Response {
+    upgrade
+        .max_message_size(FRAME_BYTES)
+        .max_frame_size(FRAME_BYTES)
+        .read_buffer_size(BUFFER_BYTES)
+        .write_buffer_size(BUFFER_BYTES)
+        .on_upgrade(|socket| connection::Connection::new(caller).run(socket))
+}
+
+/// JSON Schemas of the frames that a client sends and of those that it gets, each with its file name.
+pub fn frame_schemas() -> [(&'static str, serde_json::Value); 2] {
+    let settings = SchemaSettings::draft2020_12;
+    [
+        (
+            "action.schema.json",
+            settings().into_generator().into_root_schema_for::<requests::Request>().into(),
+        ),
+        (
+            "event.schema.json",
+            settings().for_serialize().into_generator().into_root_schema_for::<events::Frame>().into(),
+        ),
+    ]
+}
