@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use knowhow_chat::{Tool, ToolError, TurnInfo, one_line};
 use knowhow_model::ToolSpec;
+use knowhow_skill::FilePath;
 use serde_json::{Value, json};
 
 use crate::pages::page;
@@ -72,6 +73,12 @@ impl Tool for ReadSkill {
         let skill = skill.ok_or_else(|| self.no_such_skill(&name))?;
         let text = if wants_instructions {
             format!("{}{}", skill.instructions, files_note(&skill.entry.files))
+        } else if skill.entry.files.is_empty()
+            && skill.entry.invocation.by_model
+            && file.parse::<FilePath>().is_ok()
+        {
+            // Small models fill in every parameter, and don't take a hint to leave one out.
+            format!("No file {file:?} in {name}. It has only its instructions:\n\n{}", skill.instructions)
         } else {
             read_file(&skill, &file).await?
         };

@@ -50,7 +50,7 @@ impl Config {
         let text = knowhow::format::decode(&bytes)
             .map_err(|problem| anyhow!("{shown}, line {}: {}", problem.line.unwrap_or(1), problem.message))?;
         // TOML keeps a CRLF inside a string, and the prompt mustn't depend on who saved the file.
-        let config: Self = toml::from_str(&text.replace("\r\n", "\n"))
+        let config: Self = toml::from_str(&text.replace("\r\n", "\n").replace('\r', "\n"))
             .map_err(|error| anyhow!("{shown}: {}", error.to_string().trim_end()))?;
         Ok(Self { folder: path.parent().unwrap_or(path).to_owned(), ..config })
     }

@@ -74,10 +74,17 @@ fn clean_text(bytes: &[u8]) -> Result<String, Problem> {
 }
 
 fn read(text: &str, parsed: &mut Parsed) -> Result<Document, Problem> {
+    let unwrapped = without_code_fence(text);
+    let text = unwrapped.unwrap_or(text);
     let (frontmatter, body) = split(text)?.map_or((None, text), |(front, body)| (Some(front), body));
     let has_frontmatter = frontmatter.is_some();
     let Frontmatter { name, description, extra, invocation, problems } = frontmatter.unwrap_or_default();
     parsed.problems = problems;
+    if unwrapped.is_some() {
+        let message = "The code fence around the whole file was skipped. Start the file with `---`.";
+        parsed.problems.retain(|problem| problem.code != "late-frontmatter");
+        parsed.problems.insert(0, Problem::forgiven("late-frontmatter", message).at(1));
+    }
     parsed.has_skill_frontmatter = name.is_some() || description.is_some();
     parsed.name_line = name.as_ref().map(|(_, line)| *line);
 
@@ -105,6 +112,12 @@ fn read(text: &str, parsed: &mut Parsed) -> Result<Document, Problem> {
     }
     let name = name.map(|(name, _)| name);
     Ok(Document { name, description, instructions: instructions.to_owned(), extra, invocation })
+}
+
+/// What is inside a file that was copied from a chat with its code fence. Lines keep their numbers.
+fn without_code_fence(text: &str) -> Option<&str> {
+    let inside = text.strip_prefix("```")?.trim_end().strip_suffix("```")?.trim_end_matches('`');
+    Some(&inside[inside.find('\n')?..]).filter(|inside| inside.starts_with("\n---"))
 }
 
 fn is_fence(line: &str) -> bool {

@@ -7,6 +7,8 @@ use serde_json::Value;
 use crate::yaml::{self, Mapping, YamlError};
 use crate::{Invocation, Problem};
 
+const KNOWN_KEYS: [&str; 4] = ["name", "description", "disable-model-invocation", "user-invocable"];
+
 /// A value and the line that it starts on.
 pub(crate) type Located = (String, usize);
 
@@ -50,18 +52,21 @@ pub(crate) fn read(text: &str, first_line: usize) -> Result<Option<Frontmatter>,
         let message = "This text is under no key, so it was left out.";
         frontmatter.problems.push(Problem::forgiven("stray-text", message).at(first_line + offset));
     }
-    for entry in frontmatter.without_repeats(entries) {
+    let entries = frontmatter.without_repeats(entries);
+    for entry in &entries {
         let value = match &whole {
             Some(whole) => whole.get(entry.key).cloned(),
-            None => read_yaml(entry.text, entry.line)?
-                .filter(|alone| alone.len() == 1)
-                .and_then(|alone| alone.into_values().next()),
+            None => read_alone(entry.text, entry.line)?,
         };
-        frontmatter.take(&entry, value);
+        // `Name` stands for `name` only where that is missing.
+        let stands_for =
+            |key: &&str| key.eq_ignore_ascii_case(entry.key) && entries.iter().all(|e| e.key != *key);
+        let key = KNOWN_KEYS.into_iter().find(stands_for).unwrap_or(entry.key);
+        frontmatter.take(key, entry, value);
     }
     if let Some(mut whole) = whole.filter(|_| text.contains('*') && yaml::read(&frontmatter.extra).is_err()) {
         // An alias has lost its anchor, which was on the name or description.
-        whole.retain(|key, _| !is_own_key(key));
+        whole.retain(|key, _| key != "name" && key != "description");
         frontmatter.extra = yaml::write(&whole);
     }
     Ok(Some(frontmatter))
@@ -82,8 +87,8 @@ fn is_content(line: &str) -> bool {
     !line.trim().is_empty() && !line.trim_start().starts_with('#')
 }
 
-fn is_own_key(key: &str) -> bool {
-    key.eq_ignore_ascii_case("name") || key.eq_ignore_ascii_case("description")
+fn read_alone(entry: &str, line: usize) -> Result<Option<Value>, Problem> {
+    Ok(read_yaml(entry, line)?.filter(|alone| alone.len() == 1).and_then(|alone| alone.into_values().next()))
 }
 
 /// The key that `line` seems to start, and where its value starts.
@@ -94,7 +99,7 @@ pub(crate) fn key_of(line: &str) -> Option<(&str, usize)> {
     line.match_indices(':').take(8).find_map(|(colon, _)| {
         let key = line[..colon].trim_end().trim_matches(['"', '\'']);
         let spaced = line[colon + 1..].chars().next().is_none_or(char::is_whitespace);
-        (spaced || is_own_key(key)).then_some((key, colon + 1))
+        (spaced || KNOWN_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key))).then_some((key, colon + 1))
     })
 }
 
@@ -160,18 +165,17 @@ impl Frontmatter {
     }
 
     /// Takes in one entry. `value` is YAML's reading of it, if it has one.
-    fn take(&mut self, entry: &Entry, value: Option<Value>) {
-        let key = entry.key.to_ascii_lowercase();
-        if is_own_key(&key) && key != entry.key {
+    fn take(&mut self, key: &str, entry: &Entry, value: Option<Value>) {
+        if key != entry.key {
             let message = format!("`{}` was read as `{key}`. Write it in lowercase.", entry.key);
             self.problems.push(Problem::forgiven("key-case", message).at(entry.line));
         }
         let located =
             |text: String| Some((text.trim().to_owned(), entry.line)).filter(|(t, _)| !t.is_empty());
-        match key.as_str() {
+        match key {
             "name" => self.name = located(self.name_text(entry, value)),
             "description" => self.description = located(self.description_text(entry, value)),
-            _ => self.take_extra(entry, value),
+            _ => self.take_extra(key, entry, value),
         }
     }
 
@@ -203,21 +207,23 @@ impl Frontmatter {
         }
     }
 
-    fn take_extra(&mut self, entry: &Entry, value: Option<Value>) {
-        let value = if let Some(value) = value {
-            self.extra.push_str(entry.text);
-            value
-        } else {
-            let text = Value::String(self.forgive(entry));
-            self.extra.push_str(&yaml::write_entry(entry.key, &text));
-            text
-        };
+    fn take_extra(&mut self, key: &str, entry: &Entry, value: Option<Value>) {
+        let as_written = (value.is_some() && key == entry.key).then_some(entry.text);
+        let value = value.or_else(|| self.read_tabbed(entry)).unwrap_or_else(|| self.forgive(entry).into());
+        self.extra.push_str(&as_written.map_or_else(|| yaml::write_entry(key, &value), str::to_owned));
         // A flag that can't be read restricts the skill, as its author most likely meant.
-        match entry.key {
+        match key {
             "disable-model-invocation" => self.invocation.by_model = !self.flag(entry, &value, true),
             "user-invocable" => self.invocation.by_user = self.flag(entry, &value, false),
             _ => {}
         }
+    }
+
+    fn read_tabbed(&mut self, entry: &Entry) -> Option<Value> {
+        let value = read_alone(&entry.text.replace('\t', "    "), entry.line).ok()??;
+        let message = format!("YAML refuses the tabs under `{}`, so they were read as spaces.", entry.key);
+        self.problems.push(Problem::forgiven("tab-indent", message).at(entry.line));
+        Some(value)
     }
 
     fn flag(&mut self, entry: &Entry, value: &Value, if_unclear: bool) -> bool {

@@ -57,6 +57,8 @@ async fn a_wrong_guess_is_told_what_there_is() {
     ];
     assert_eq!(answers(|app| app.skill(skill), &calls).await, expected);
     assert_eq!(answers(|app| app.skill(greet()), &[file("SKILL.md"), file("")]).await, [BODY, BODY]);
+    let all_there_is = format!("No file \"greet.txt\" in greet. It has only its instructions:\n\n{BODY}");
+    assert_eq!(answers(|app| app.skill(greet()), &[file("greet.txt")]).await, [all_there_is]);
 }
 
 #[tokio::test]

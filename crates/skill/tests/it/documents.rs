@@ -52,6 +52,11 @@ fn blank_lines_and_comments_may_come_first() {
 }
 
 #[test]
+fn a_code_fence_around_the_whole_file_is_skipped() {
+    assert_eq!(check(format!("````markdown\n{CLEAN}````\n"), &["late-frontmatter"]), check(CLEAN, &[]));
+}
+
+#[test]
 fn what_cannot_be_a_skill_is_skipped_with_the_cause() {
     let unmarked_utf16: Vec<u8> = "---\nname: a\n---\nx".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let levels = (1..10).map(|n| format!("k{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
@@ -131,6 +136,11 @@ fn descriptions_that_yaml_would_refuse_or_cut_load_whole() {
 fn slips_in_keys_are_forgiven() {
     assert_eq!(with_frontmatter("Description: Loud", &["key-case"]).description, "Loud");
     assert_eq!(with_frontmatter("description: a\ndescription: b", &["repeated-key"]).description, "b");
+    assert_eq!(with_frontmatter("Name: Title\nname: a\ndescription: d", &[]).extra, "Name: Title\n");
+    assert_eq!(
+        with_frontmatter("description: d\nmetadata:\n\ta: b", &["tab-indent"]).extra,
+        "metadata:\n  a: b\n"
+    );
     assert_eq!(with_frontmatter("oops\ndescription: a", &["stray-text"]).description, "a");
 }
 
@@ -157,6 +167,8 @@ fn invocation_flags() {
         ("disable-model-invocation: \"True\"", false, true, &[]),
         ("disable-model-invocation: false\nuser-invocable: no # why", true, false, &[]),
         ("disable-model-invocation: ture", false, true, &["unclear-flag"]),
+        ("disable-model-invocation:true", false, true, &["unquoted-text"]),
+        ("User-Invocable: false", true, false, &["key-case"]),
         ("user-invocable: maybe", true, false, &["unclear-flag"]),
     ] {
         let document = with_frontmatter(&format!("description: d\n{yaml}"), codes);
