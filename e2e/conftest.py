@@ -20,7 +20,7 @@ class Parrot(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for word in request["messages"][-1]["content"].split():
+        for word in str(request["messages"][-1]["content"]).split():
             if word == "stall":
                 self.rfile.read(1)
                 return

@@ -1,10 +1,16 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use knowhow_skill::{InvalidSkill, RootError, SkillDraft, SkillName};
+use knowhow_skill::{FileInfo, InvalidSkill, RootError, Skill, SkillDraft, SkillName};
+use knowhow_store::{SkillFilter, SkillRow, Store, StoreError};
+use uuid::Uuid;
 
-use crate::{DirSkillResolver, Entry, SkillList, SkillResolver, Snapshot};
+use crate::space::Stored;
+use crate::{ActionError, DirSkillResolver, Entry, Opened, SkillList, SkillResolver, Snapshot, unblocked};
+
+/// How many spaces' lists are kept between turns.
+const KEPT_SPACES: usize = 256;
 
 /// What a [`Catalog`] is made from.
 #[derive(Default)]
@@ -29,6 +35,9 @@ pub enum CatalogError {
 
 /// Every source of skills. The first with a name wins.
 pub struct Catalog {
+    pub(crate) store: Store,
+    /// Each with the version of its space that it is at least as new as.
+    spaces: Mutex<HashMap<Uuid, (usize, SkillList)>>,
     declared: SkillList,
     folders: Option<DirSkillResolver>,
     resolver: Option<Arc<dyn SkillResolver>>,
@@ -36,7 +45,7 @@ pub struct Catalog {
 
 impl Catalog {
     /// Checks the declared skills and reads the roots.
-    pub async fn open(sources: Sources) -> Result<Self, CatalogError> {
+    pub async fn open(sources: Sources, store: Store) -> Result<Self, CatalogError> {
         let Sources { declared, roots, read_once, resolver } = sources;
         let declared = declared.into_iter().map(SkillDraft::check).collect::<Result<Vec<_>, _>>()?;
         let mut names = BTreeSet::new();
@@ -44,24 +53,64 @@ impl Catalog {
             return Err(CatalogError::DeclaredTwice(twin.name.clone()));
         }
         let read = move || (!roots.is_empty()).then(|| DirSkillResolver::open(roots, !read_once)).transpose();
-        let read = tokio::task::spawn_blocking(read).await;
-        let folders = read.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))?;
-        Ok(Self {
-            declared: SkillList::new(declared.into_iter().map(Entry::declared), Vec::new()),
-            folders,
-            resolver,
-        })
+        let folders = unblocked(read).await?;
+        let declared = SkillList::new(declared.into_iter().map(Entry::declared), Vec::new());
+        Ok(Self { store, spaces: Mutex::default(), declared, folders, resolver })
     }
 
-    /// The skills as they are now; with `only`, those among them.
-    pub async fn snapshot(&self, only: Option<Arc<BTreeSet<SkillName>>>) -> Snapshot {
+    /// The skills that are no space's, as they are now.
+    pub async fn app(&self) -> Snapshot {
+        self.snapshot(None).await
+    }
+
+    /// The skills of a turn in a space whose `skills_version` was just read as `version`.
+    pub async fn in_space(&self, space_id: Uuid, version: usize) -> Result<Snapshot, StoreError> {
+        let spaces = || self.spaces.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = spaces().get(&space_id).filter(|(kept, _)| *kept == version).map(|(_, list)| list.clone());
+        let list = if let Some(list) = kept {
+            list
+        } else {
+            let rows = self.store.skills(space_id, SkillFilter::default(), usize::MAX).await?;
+            let list = SkillList::new(
+                rows.into_iter().filter(|row| row.revision.enabled).filter_map(Entry::stored),
+                Vec::new(),
+            );
+            let mut spaces = spaces();
+            if let Some(&any) = spaces.keys().next().filter(|_| spaces.len() >= KEPT_SPACES) {
+                spaces.remove(&any);
+            }
+            spaces.insert(space_id, (version, list.clone()));
+            list
+        };
+        Ok(self.snapshot(Some(list)).await)
+    }
+
+    /// One revision of a space's skill, with every file.
+    pub async fn whole(&self, row: &SkillRow) -> Result<Skill, ActionError> {
+        Opened::stored(&self.store, row.clone())
+            .await?
+            .skill(&row.revision.name, &row.revision.description)
+            .await
+    }
+
+    /// The paths and sizes of a revision's files.
+    pub async fn files(&self, row: &SkillRow) -> Result<Vec<FileInfo>, ActionError> {
+        if row.revision.file_count == 0 {
+            return Ok(Vec::new());
+        }
+        Ok(Stored::open(&self.store, row.clone()).await?.files())
+    }
+
+    async fn snapshot(&self, space: Option<SkillList>) -> Snapshot {
         let mut lists = vec![self.declared.clone()];
         if let Some(folders) = &self.folders {
             lists.push(folders.list().await);
         }
+        lists.extend(space);
         if let Some(resolver) = &self.resolver {
             lists.push(resolver.list().await);
         }
-        Snapshot { lists, resolver: self.resolver.clone(), only }
+        let app_lists = 1 + usize::from(self.folders.is_some());
+        Snapshot { lists, app_lists, store: self.store.clone(), resolver: self.resolver.clone(), only: None }
     }
 }

@@ -52,7 +52,7 @@ impl DirSkillResolver {
 #[async_trait::async_trait]
 impl SkillResolver for DirSkillResolver {
     async fn resolve(&self, name: &SkillName) -> Option<String> {
-        Some(self.list().await.entries.get(name)?.held_instructions()?.to_string())
+        Some(self.list().await.entries.get(name)?.held()?.instructions.to_string())
     }
 
     async fn list(&self) -> SkillList {

@@ -1,14 +1,16 @@
-//! Skills as a plugin of chat: where they come from, the list in the prompt, and `read_skill`.
+//! Skills as a plugin of chat: where they come from, the actions that change them, the list in the prompt, and `read_skill`.
 //!
 //! ```
 //! use knowhow_catalog::{Catalog, Sources};
 //! use knowhow_skill::SkillDraft;
+//! use knowhow_store::{Database, Store};
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() {
 //! let declared = vec![SkillDraft::new("greet", "Greets a visitor.", "Say hello.")];
-//! let catalog = Catalog::open(Sources { declared, ..Sources::default() }).await.unwrap();
-//! let snapshot = catalog.snapshot(None).await;
-//! assert_eq!(snapshot.find("greet").await.unwrap().instructions.as_ref(), "Say hello.");
+//! let store = Store::open(&Database::Memory).await.unwrap();
+//! let catalog = Catalog::open(Sources { declared, ..Sources::default() }, store).await.unwrap();
+//! let greet = catalog.app().await.find("greet").await.unwrap().unwrap();
+//! assert_eq!(&*greet.text.instructions, "Say hello.");
 //! # }
 //! ```
 
@@ -20,10 +22,15 @@ mod prompt;
 mod read_skill;
 mod resolver;
 mod snapshot;
+mod space;
 
 pub use catalog::{Catalog, CatalogError, Sources};
 pub use dir::DirSkillResolver;
 pub use entry::{Entry, Opened, Source};
 pub use read_skill::READ_SKILL;
 pub use resolver::{SkillList, SkillResolver, Unused};
-pub use snapshot::Snapshot;
+pub use snapshot::{Found, Snapshot};
+pub use space::{
+    Action, ActionError, Editor, ImportItem, ImportOptions, ImportOutcome, ImportReport, NewFile, NewSkill,
+    OnConflict, Origin, SkillPatch, diff, unblocked,
+};

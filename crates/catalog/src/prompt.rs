@@ -7,7 +7,7 @@ use knowhow_chat::{Addition, Tool, fenced, one_line};
 use knowhow_skill::{FileInfo, limits};
 
 use crate::read_skill::ReadSkill;
-use crate::{Entry, Opened, Snapshot};
+use crate::{ActionError, Entry, Found, Snapshot};
 
 const GUIDE: &str = "## Skills\n\
     When a task matches a skill, read it with read_skill before you start, follow it, and read its files \
@@ -17,19 +17,21 @@ const NAMED_FILES: usize = 100;
 
 impl Snapshot {
     /// What skills add to a turn, or `None` if `named` isn't a skill that a user may name.
-    pub async fn for_turn(self, named: Option<&str>) -> Option<Addition> {
+    pub async fn for_turn(self, named: Option<&str>) -> Result<Option<Addition>, ActionError> {
         let named = match named {
-            Some(name) => Some(self.find(name).await.filter(|skill| skill.entry.invocation.by_user)?),
+            Some(name) => match self.find(name).await? {
+                Some(skill) if skill.entry.invocation.by_user => Some(skill),
+                _ => return Ok(None),
+            },
             None => None,
         };
         let entries = self.entries();
         // The tool doesn't come and go with a named skill, which would change the cached prefix.
-        let needs_tool =
-            |e: &&Arc<Entry>| e.invocation.by_model || e.invocation.by_user && !e.files.is_empty();
+        let needs_tool = |e: &&Arc<Entry>| e.invocation.by_model || e.invocation.by_user && e.has_files();
         let offers_tool = entries.iter().any(needs_tool);
         let (system, instructions) = (guide_and_list(&entries), named.as_ref().map(named_section));
         let tools = offers_tool.then(|| Arc::new(ReadSkill { skills: self, named }) as Arc<dyn Tool>);
-        Some(Addition { system, instructions, data: None, tools: tools.into_iter().collect() })
+        Ok(Some(Addition { system, instructions, data: None, tools: tools.into_iter().collect() }))
     }
 }
 
@@ -40,12 +42,12 @@ fn guide_and_list(entries: &[&Arc<Entry>]) -> Option<String> {
     (!lines.is_empty()).then(|| format!("{GUIDE}\n{}", fenced("skills", "", &lines.join("\n"))))
 }
 
-fn named_section(skill: &Opened) -> String {
+fn named_section(skill: &Found) -> String {
     format!(
         "## Skill: {}\nThe user asked for this skill for this turn. Follow it.\n\n{}{}",
         skill.entry.name,
-        point_to_message(&skill.instructions),
-        files_note(&skill.entry.files),
+        point_to_message(&skill.text.instructions),
+        files_note(&skill.text.files),
     )
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::pages::page;
 use crate::prompt::{files_note, name_files};
-use crate::{Opened, Snapshot};
+use crate::{Found, Snapshot};
 
 /// The tool's name, which no host's tool may have.
 pub const READ_SKILL: &str = "read_skill";
@@ -32,7 +32,7 @@ static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
 pub(crate) struct ReadSkill {
     pub(crate) skills: Snapshot,
     /// The skill that the user named, whose files can be read even if it is kept from the model.
-    pub(crate) named: Option<Opened>,
+    pub(crate) named: Option<Found>,
 }
 
 #[async_trait::async_trait]
@@ -43,6 +43,10 @@ impl Tool for ReadSkill {
 
     fn needs_confirmation(&self) -> bool {
         false
+    }
+
+    fn source(&self, arguments: &Value) -> Option<String> {
+        Some(self.skills.entry(arguments["name"].as_str()?.trim())?.id())
     }
 
     async fn call(&self, arguments: Value, _: Arc<TurnInfo>) -> Result<String, ToolError> {
@@ -64,21 +68,24 @@ impl Tool for ReadSkill {
             Some(named) if wants_instructions && !named.entry.invocation.by_model => {
                 return Ok(format!(
                     "You were given this skill's instructions for this turn.{}",
-                    files_note(&named.entry.files)
+                    files_note(&named.text.files)
                 ));
             }
             Some(named) => Some(named),
-            None => self.skills.find(&name).await.filter(|skill| skill.entry.invocation.by_model),
+            None => self.skills.find(&name).await?.filter(|skill| skill.entry.invocation.by_model),
         };
         let skill = skill.ok_or_else(|| self.no_such_skill(&name))?;
         let text = if wants_instructions {
-            format!("{}{}", skill.instructions, files_note(&skill.entry.files))
-        } else if skill.entry.files.is_empty()
+            format!("{}{}", skill.text.instructions, files_note(&skill.text.files))
+        } else if skill.text.files.is_empty()
             && skill.entry.invocation.by_model
             && file.parse::<FilePath>().is_ok()
         {
             // Small models fill in every parameter, and don't take a hint to leave one out.
-            format!("No file {file:?} in {name}. It has only its instructions:\n\n{}", skill.instructions)
+            format!(
+                "No file {file:?} in {name}. It has only its instructions:\n\n{}",
+                skill.text.instructions
+            )
         } else {
             read_file(&skill, &file).await?
         };
@@ -102,11 +109,9 @@ impl ReadSkill {
     }
 }
 
-async fn read_file(skill: &Opened, path: &str) -> Result<String, String> {
-    let (name, files, shown) = (&skill.entry.name, &skill.entry.files, one_line(path, 200));
-    if let Some(bytes) =
-        skill.file(path).await.map_err(|cause| format!("{shown:?} can't be read: {cause}."))?
-    {
+async fn read_file(skill: &Found, path: &str) -> Result<String, String> {
+    let (name, files, shown) = (&skill.entry.name, &skill.text.files, one_line(path, 200));
+    if let Some(bytes) = skill.text.file(path).await.map_err(|error| error.to_string())? {
         return Ok(match knowhow_skill::decode(&bytes) {
             Ok(text) if text.is_empty() => format!("{shown:?} is empty."),
             Ok(text) => text.into_owned(),

@@ -4,19 +4,42 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use knowhow_skill::{Problem, SkillName};
+use knowhow_store::Store;
 
-use crate::{Entry, Opened, SkillList, SkillResolver, Source, Unused};
+use crate::entry::Body;
+use crate::{ActionError, Entry, Opened, SkillList, SkillResolver, Source, Unused};
 
 /// The skills that one agent has at one moment.
 #[derive(Clone)]
 pub struct Snapshot {
     /// In order of precedence.
     pub(crate) lists: Vec<SkillList>,
+    /// How many of them come before a space's.
+    pub(crate) app_lists: usize,
+    pub(crate) store: Store,
     pub(crate) resolver: Option<Arc<dyn SkillResolver>>,
     pub(crate) only: Option<Arc<BTreeSet<SkillName>>>,
 }
 
+/// A skill with its instructions at hand.
+#[derive(Debug, Clone)]
+pub struct Found {
+    pub entry: Arc<Entry>,
+    pub text: Opened,
+}
+
 impl Snapshot {
+    /// Narrows it to an agent's own list, if the agent has one.
+    #[must_use]
+    pub fn only(self, only: Option<Arc<BTreeSet<SkillName>>>) -> Self {
+        Self { only, ..self }
+    }
+
+    /// Whether the app has this name in a source that comes before a space's skills.
+    pub fn holds(&self, name: &str) -> bool {
+        self.lists[..self.app_lists].iter().any(|list| list.entries.contains_key(name))
+    }
+
     /// Every listed skill, by name.
     pub fn entries(&self) -> Vec<&Arc<Entry>> {
         if let Some(only) = &self.only {
@@ -30,10 +53,10 @@ impl Snapshot {
     pub fn unused(&self) -> Vec<Unused> {
         let shadowed = |loser: &Arc<Entry>| {
             let winner = self.entry(&loser.name).filter(|winner| !Arc::ptr_eq(winner, loser))?;
-            let place = match (&winner.path, winner.source) {
+            let place = match (&winner.path, winner.source()) {
                 (Some(path), _) => path.display().to_string(),
                 (None, Source::Declared) => "a skill that the app declares".to_owned(),
-                (None, _) => "another skill".to_owned(),
+                (None, _) => "a skill of the space".to_owned(),
             };
             let problem = Problem::shadowed(&loser.name, place);
             Some(Unused { name: loser.name.clone(), path: loser.path.clone(), problem })
@@ -45,28 +68,37 @@ impl Snapshot {
     }
 
     /// The skill with this name, whoever may call on it. An ill-formed or forbidden name is just not found.
-    pub async fn find(&self, name: &str) -> Option<Opened> {
-        let name: SkillName = name.trim().parse().ok()?;
-        if self.only.as_ref().is_some_and(|only| !only.contains(&name)) {
-            return None;
-        }
-        if let Some(entry) = self.entry(&name)
-            && let Some(instructions) = entry.held_instructions()
-        {
-            return Some(Opened { entry: Arc::clone(entry), instructions: Arc::clone(instructions) });
-        }
+    pub async fn find(&self, name: &str) -> Result<Option<Found>, ActionError> {
+        let may_have = |name: &SkillName| self.only.as_ref().is_none_or(|only| only.contains(name));
+        let Some(name) = name.trim().parse().ok().filter(may_have) else { return Ok(None) };
+        let listed = self.entry(&name);
+        let text = match listed.map(|entry| &entry.body) {
+            Some(Body::Held(text)) => text.clone(),
+            Some(Body::Stored(row)) => match Opened::stored(&self.store, (**row).clone()).await {
+                Err(ActionError::Gone) => return Ok(None),
+                opened => opened?,
+            },
+            Some(Body::Unresolved) | None => return Ok(self.resolve(name, listed).await),
+        };
+        Ok(listed.map(|entry| Found { entry: Arc::clone(entry), text }))
+    }
+
+    async fn resolve(&self, name: SkillName, listed: Option<&Arc<Entry>>) -> Option<Found> {
         let parsed = knowhow_skill::parse(self.resolver.as_ref()?.resolve(&name).await?.as_bytes());
         let Some(document) = parsed.document else {
             let reason = parsed.problems.last().map_or("", |problem| &problem.message);
             tracing::warn!("the resolver's skill {name} was skipped: {reason}");
             return None;
         };
-        let entry =
-            Entry { invocation: document.invocation, ..Entry::unresolved(name, document.description) };
-        Some(Opened { entry: Arc::new(entry), instructions: document.instructions.into() })
+        let description = listed.map_or(document.description, |entry| entry.description.clone());
+        let entry = Entry { invocation: document.invocation, ..Entry::unresolved(name, description) };
+        Some(Found {
+            entry: Arc::new(entry),
+            text: Opened::without_files(&document.instructions, &document.extra),
+        })
     }
 
-    fn entry(&self, name: &SkillName) -> Option<&Arc<Entry>> {
+    pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
         self.lists.iter().find_map(|list| list.entries.get(name))
     }
 }

@@ -35,7 +35,17 @@ pub(crate) fn to_row(message: Message, agent: &str, turn_id: Uuid) -> MessageRow
     let detail =
         (detail != Detail::default()).then(|| serde_json::to_string(&detail).expect("it is plain data"));
     let (id, created_at) = (Uuid::now_v7(), Timestamp::now());
-    MessageRow { position: 0, id, turn_id, role, agent: agent.to_owned(), created_at, detail, text }
+    MessageRow {
+        position: 0,
+        id,
+        turn_id,
+        role,
+        agent: agent.to_owned(),
+        created_at,
+        source: None,
+        detail,
+        text,
+    }
 }
 
 /// The conversation as `agent` sees it: its own tool calls, and only the words of the others.

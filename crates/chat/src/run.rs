@@ -11,7 +11,9 @@ use knowhow_store::{Lease, MessageRow, Store};
 
 use crate::live::Live;
 use crate::prompt::Prompt;
-use crate::{Answer, ChatError, Event, MESSAGE_BYTES, Outcome, TOOL_STEPS, ToolResult, TurnInfo, history};
+use crate::{
+    Answer, ChatError, Event, MESSAGE_BYTES, Outcome, TOOL_STEPS, Tool, ToolResult, TurnInfo, history,
+};
 
 pub(crate) struct Run {
     pub(crate) store: Store,
@@ -54,8 +56,12 @@ impl Run {
             }
             give_unique_ids(&mut reply.calls, &request);
             // Stored before they run, so that no crash can hide a call that took effect.
-            self.append(&mut request, Message::Assistant { text: reply.text, calls: reply.calls.clone() })
-                .await?;
+            self.append(
+                &mut request,
+                Message::Assistant { text: reply.text, calls: reply.calls.clone() },
+                None,
+            )
+            .await?;
             for call in reply.calls {
                 self.answer(call, &mut request).await?;
             }
@@ -71,15 +77,23 @@ impl Run {
             text.truncate(text.floor_char_boundary(MESSAGE_BYTES));
             text.push_str("\n[The result was cut here, at the limit of 1 MiB.]");
         }
-        self.append(request, Message::Tool { call_id: call.id.clone(), text: text.clone(), is_error })
-            .await?;
+        let source = self
+            .tool(&call)
+            .zip(call.parse_arguments().ok())
+            .and_then(|(tool, arguments)| tool.source(&arguments.into()));
+        self.append(
+            request,
+            Message::Tool { call_id: call.id.clone(), text: text.clone(), is_error },
+            source,
+        )
+        .await?;
         self.live.push(Event::ToolResult(ToolResult { call_id: call.id, name: call.name, text, is_error }));
         Ok(())
     }
 
     /// An error here is for the model to read.
     async fn run_tool(&self, call: &ToolCall) -> Result<String, String> {
-        let tool = self.prompt.tools.iter().find(|tool| tool.spec().name == call.name);
+        let tool = self.tool(call);
         let arguments = call.parse_arguments();
         if tool.is_some_and(|tool| tool.needs_confirmation()) && arguments.is_ok() {
             match tokio::time::timeout(self.confirmation_timeout, self.live.ask(call)).await {
@@ -99,14 +113,25 @@ impl Run {
         }
     }
 
+    fn tool(&self, call: &ToolCall) -> Option<&Arc<dyn Tool>> {
+        self.prompt.tools.iter().find(|tool| tool.spec().name == call.name)
+    }
+
     fn no_such_tool(&self, name: &str) -> String {
         let names: Vec<_> = self.prompt.tools.iter().map(|tool| tool.spec().name.as_str()).collect();
         let yours = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
         format!("No tool {name:?} here. Yours: {yours}.")
     }
 
-    async fn append(&self, request: &mut Request, message: Message) -> Result<(), ChatError> {
-        self.store.continue_turn(self.lease, Some(self.row(message.clone()))).await?;
+    async fn append(
+        &self,
+        request: &mut Request,
+        message: Message,
+        source: Option<String>,
+    ) -> Result<(), ChatError> {
+        self.store
+            .continue_turn(self.lease, Some(MessageRow { source, ..self.row(message.clone()) }))
+            .await?;
         request.messages.push(message);
         Ok(())
     }

@@ -24,6 +24,11 @@ pub trait Tool: Send + Sync {
         true
     }
 
+    /// Names what a call's result is a copy of, for a tool that only looks text up.
+    fn source(&self, _arguments: &Value) -> Option<String> {
+        None
+    }
+
     /// `arguments` is a JSON object that a model wrote: it may not keep to the schema.
     async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError>;
 }

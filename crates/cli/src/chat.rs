@@ -1,9 +1,16 @@
 use std::process::ExitCode;
 
-use knowhow::{Event, Input, Outcome, SessionOptions, Uuid};
+use anyhow::{Context, ensure};
+use futures_util::StreamExt;
+use knowhow::model::OfflineModel;
+use knowhow::{AgentInfo, Code, Conversation, Page};
+use knowhow_server::{TurnEvent, TurnRequest};
+use serde_json::json;
+use sse_stream::SseByteStream;
 
+use crate::client::{Access, Client, Target};
 use crate::serve::stop_signal;
-use crate::settings::{AppArgs, ModelArgs, NO_MODEL, Settings};
+use crate::settings::{ModelArgs, NO_MODEL};
 use crate::terminal;
 
 /// What a shell reports for a program that Ctrl-C ended.
@@ -20,52 +27,113 @@ pub(crate) struct Args {
     /// Who answers [default: the default agent]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// The space of a new conversation [default: your own]
+    #[arg(long, value_name = "NAME", conflicts_with = "conversation")]
+    space: Option<String>,
     /// A conversation to go on with [default: a new one]
     #[arg(long, value_name = "ID")]
-    conversation: Option<Uuid>,
-    #[command(flatten)]
-    app: AppArgs,
+    conversation: Option<String>,
+    /// Print {conversation, message_id, text, usage} at the end, instead of streaming
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten)]
+    target: Target,
 }
 
 /// The reply alone goes to standard output, so that a script can use it.
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let settings = Settings::new(args.app)?;
-    let (builder, model) = settings.add_model(args.model, settings.builder())?;
-    let me = builder.database(settings.database()?).read_skills_once().build().await?.owner();
-    if model.is_none() {
+    let is_remote = args.target.is_remote();
+    ensure!(
+        !is_remote || args.model.model_url.is_none(),
+        "A server has its own models, so --model-url can't be used with it."
+    );
+    let model = args.model.model.clone().filter(|_| is_remote);
+    let client =
+        args.target.connect_with(Access::Write, |settings, app| settings.add_model(args.model, app)).await?;
+    let agents: Page<AgentInfo> = client.get(&["agents"]).json().await?;
+    if agents.items.iter().all(|agent| agent.model == OfflineModel::NAME) {
         terminal::note(NO_MODEL);
     }
-    let options = SessionOptions { agent: args.agent.clone(), space: None, conversation: args.conversation };
-    let session = me.open_session(options).await?;
-    let mut stop = std::pin::pin!(stop_signal()?);
-    let input = Input { skill: args.skill, agent: args.agent, ..Input::new(args.message) };
-    let mut turn = me.send(session.conversation_id, input).await?;
+    let is_new = args.conversation.is_none();
+    let conversation = if let Some(id) = args.conversation {
+        id
+    } else {
+        let new = client.post(&["conversations"]).with(&json!({"space": args.space, "agent": args.agent}));
+        new.json::<Conversation>().await?.id.to_string()
+    };
+    let request = TurnRequest {
+        message: args.message,
+        skill: args.skill,
+        agent: args.agent,
+        model,
+        stream: Some(true),
+        ..TurnRequest::default()
+    };
+    let stop = stop_signal()?;
+    match client.post(&["conversations", &conversation, "turns"]).with(&request).send().await {
+        Ok(events) => follow(&client, &conversation, events, args.json, stop).await,
+        Err(error) => {
+            if is_new && error.is::<knowhow::Error>() {
+                client.call(reqwest::Method::DELETE, &["conversations", &conversation]).send().await?;
+            }
+            Err(error)
+        }
+    }
+}
 
+async fn follow(
+    client: &Client,
+    conversation: &str,
+    events: reqwest::Response,
+    json: bool,
+    stop: impl Future<Output = ()>,
+) -> anyhow::Result<ExitCode> {
+    let (mut events, mut stop) =
+        (std::pin::pin!(SseByteStream::new(events.bytes_stream())), std::pin::pin!(stop));
     let mut is_mid_line = false;
     loop {
         let event = tokio::select! {
-            event = turn.next() => event,
+            event = events.next() => event.context("The connection broke off before the turn ended.")??,
             () = &mut stop => {
-                turn.cancel();
-                Some(Event::Ended(turn.clone().finish().await))
+                client.post(&["conversations", conversation, "cancel"]).send().await?;
+                return Ok(INTERRUPTED.into());
             }
         };
-        if !matches!(event, Some(Event::Text(_) | Event::Reasoning(_))) && std::mem::take(&mut is_mid_line) {
+        let Some(event) = event.data.as_deref().map(serde_json::from_str).transpose()? else { continue };
+        if !matches!(event, TurnEvent::Text { .. } | TurnEvent::Reasoning { .. })
+            && std::mem::take(&mut is_mid_line)
+        {
             terminal::content(b"\n")?;
         }
         match event {
-            Some(Event::Text(text)) => {
+            TurnEvent::Text { text } if !json => {
                 is_mid_line = !text.ends_with('\n');
                 terminal::content(text.as_bytes())?;
             }
-            Some(Event::ToolCall(call)) => terminal::note(format_args!("{} {}", call.name, call.arguments)),
-            Some(Event::Confirm(_)) => drop(turn.confirm(false)),
-            Some(Event::Reasoning(_) | Event::ToolResult(_)) => {}
-            Some(Event::Ended(Outcome::Answered(_))) | None => return Ok(ExitCode::SUCCESS),
-            Some(Event::Ended(Outcome::Cancelled)) => return Ok(INTERRUPTED.into()),
-            Some(Event::Ended(Outcome::Failed(error))) => return Err(error.into()),
+            TurnEvent::ToolCall { name, arguments, .. } => terminal::note(format_args!("{name} {arguments}")),
+            TurnEvent::Confirm { name, .. } => {
+                terminal::warning(format_args!(
+                    "{name} needs confirmation, which one turn in a script can't give."
+                ));
+                client
+                    .post(&["conversations", conversation, "confirm"])
+                    .with(&json!({"approved": false}))
+                    .send()
+                    .await?;
+            }
+            TurnEvent::Answer(answer) => {
+                if json {
+                    let mut answer = json!(answer);
+                    answer["conversation"] = conversation.into();
+                    terminal::json(&answer)?;
+                }
+                return Ok(ExitCode::SUCCESS);
+            }
+            TurnEvent::Error { error } if error.code == Code::Cancelled => return Ok(INTERRUPTED.into()),
+            TurnEvent::Error { error } => return Err(error.into()),
+            TurnEvent::Text { .. } | TurnEvent::Reasoning { .. } | TurnEvent::ToolResult { .. } => {}
         }
     }
 }

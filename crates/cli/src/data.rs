@@ -5,8 +5,6 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use etcetera::BaseStrategy;
 
 pub(crate) fn default_folder() -> anyhow::Result<PathBuf> {
@@ -37,11 +35,9 @@ pub(crate) fn owner_token(path: &Path) -> anyhow::Result<String> {
 fn write_token(path: &Path) -> anyhow::Result<()> {
     let folder = path.parent().unwrap_or(path);
     create(folder)?;
-    let mut secret = [0; 32];
-    getrandom::fill(&mut secret)?;
     // A temporary file has mode 0600, and the token appears whole or not at all.
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "kh_{}", URL_SAFE_NO_PAD.encode(secret))?;
+    writeln!(file, "{}", knowhow::random_token())?;
     file.as_file().sync_all()?;
     match file.persist_noclobber(path) {
         Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error.into()),

@@ -6,17 +6,21 @@
 )]
 
 mod chat;
+mod client;
 mod config;
 mod data;
+mod output;
 mod serve;
 mod settings;
 mod skill;
+mod space;
 mod terminal;
+mod user;
 
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -38,14 +42,27 @@ enum Command {
     Serve(serve::Args),
     /// Run one turn and print the reply.
     Chat(chat::Args),
-    /// List, show and check skills.
-    #[command(subcommand)]
-    Skill(skill::Command),
+    /// Write, import, check and export skills.
+    Skill(skill::Args),
+    /// Manage spaces and their members.
+    Space(space::Args),
+    /// Manage users and tokens.
+    User(user::Args),
+    /// Print a shell's completion script.
+    Completions { shell: clap_complete::Shell },
+}
+
+/// A group's flags may come after its subcommands too.
+fn interface() -> clap::Command {
+    let spread = |group: clap::Command| group.mut_args(|flag| flag.global(true));
+    ["skill", "space", "user"]
+        .into_iter()
+        .fold(Cli::command(), |cli, group| cli.mut_subcommand(group, spread))
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&interface().get_matches()).unwrap_or_else(|error| error.exit());
     let command = cli.command.unwrap_or(Command::Serve(cli.serve));
     // Other commands report their own failures, which a log would only repeat.
     if let Command::Serve(_) = command {
@@ -57,7 +74,14 @@ async fn main() -> ExitCode {
     let done = match command {
         Command::Serve(args) => serve::run(args).await,
         Command::Chat(args) => chat::run(args).await,
-        Command::Skill(command) => skill::run(command).await,
+        Command::Skill(args) => skill::run(args).await,
+        Command::Space(args) => space::run(args).await.map(|()| ExitCode::SUCCESS),
+        Command::User(args) => user::run(args).await.map(|()| ExitCode::SUCCESS),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut interface(), "knowhow", &mut script);
+            terminal::content(&script).map(|()| ExitCode::SUCCESS).map_err(Into::into)
+        }
     };
     done.unwrap_or_else(|error| {
         // The reader has seen enough, as `head` does.

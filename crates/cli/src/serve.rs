@@ -1,13 +1,17 @@
+use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Context;
+use knowhow::format::Severity;
+use knowhow::model::OfflineModel;
 use tokio::net::TcpListener;
 
+use crate::client::Access;
+use crate::data;
 use crate::settings::{AppArgs, ModelArgs, NO_MODEL, Settings, variable};
 use crate::terminal::{self, BOLD};
-use crate::{data, skill};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
 /// How long running turns may go on after a signal.
@@ -27,14 +31,14 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = Settings::new(args.app)?;
-    let (builder, model) = settings.add_model(args.model, settings.builder())?;
+    let builder = settings.add_model(args.model, settings.builder())?;
     let (token, token_place) = if let Some(token) = variable("KNOWHOW_TOKEN") {
         (token, "KNOWHOW_TOKEN".to_owned())
     } else {
         let path = settings.data_folder()?.join("token");
         (data::owner_token(&path)?, path.display().to_string())
     };
-    let app = builder.database(settings.database()?).owner_token(&token).build().await?;
+    let app = builder.database(settings.database(Access::Write)?).owner_token(&token).build().await?;
     let stop = stop_signal()?;
 
     let address = args.listen.or_else(|| variable("KNOWHOW_LISTEN")).or(settings.config.listen);
@@ -44,7 +48,18 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         listener.with_context(|| format!("Can't listen on {address} (choose another with --listen)"))?;
 
     let skills = app.skills().await;
-    skill::report(&skills);
+    skills.unused().iter().for_each(terminal::warning);
+    for entry in skills.entries() {
+        for problem in entry.problems.iter().filter(|problem| problem.severity == Severity::Warning) {
+            terminal::warning(format_args!(
+                "{}: {}",
+                entry.path.clone().unwrap_or_default().display(),
+                problem.message
+            ));
+        }
+    }
+    let models: BTreeSet<_> = app.owner().agents().items.into_iter().map(|agent| agent.model).collect();
+    let models = Vec::from_iter(models).join(", ");
     let address = listener.local_addr()?;
     // Anything but a terminal may be a log, and logs hold no token.
     let shown = if std::io::stdout().is_terminal() { &token } else { "TOKEN" };
@@ -53,14 +68,14 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         format!("  socket  ws://{address}/ws?token={shown}"),
         format!("  token   in {token_place}"),
         format!("  skills  {}", skills.entries().len()),
-        format!("  model   {}", model.as_deref().unwrap_or(NO_MODEL)),
+        format!("  model   {}", if models == OfflineModel::NAME { NO_MODEL } else { &models }),
     ];
     lines.extend(settings.config_path.map(|path| format!("  config  {}", path.display())));
     let _ = writeln!(anstream::stdout(), "{}", lines.join("\n"));
     drop(skills);
 
     tokio::select! {
-        served = knowhow_server::serve(listener, knowhow_server::router(app.clone())) => served?,
+        served = knowhow_server::serve(listener, knowhow_server::router(&app)) => served?,
         () = stop => terminal::note("Stopping."),
     }
     app.shut_down(GRACE).await;

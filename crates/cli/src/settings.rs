@@ -7,6 +7,7 @@ use anyhow::{Context, bail};
 use knowhow::model::{ChatCompletions, Endpoint, Profile};
 use knowhow::{Builder, Database, Knowhow};
 
+use crate::client::Access;
 use crate::config::Config;
 use crate::data;
 
@@ -30,14 +31,20 @@ pub(crate) struct AppArgs {
     database: Option<String>,
 }
 
+impl AppArgs {
+    pub(crate) fn names_local_data(&self) -> bool {
+        !self.skills.is_empty() || self.data.is_some() || self.database.is_some()
+    }
+}
+
 #[derive(clap::Args)]
 pub(crate) struct ModelArgs {
     /// The model's name. Its key is read from KNOWHOW_MODEL_KEY [env: KNOWHOW_MODEL]
     #[arg(long, value_name = "NAME")]
-    model: Option<String>,
+    pub(crate) model: Option<String>,
     /// An OpenAI-compatible API, up to and including /v1 [env: KNOWHOW_MODEL_URL]
     #[arg(long, value_name = "URL")]
-    model_url: Option<String>,
+    pub(crate) model_url: Option<String>,
 }
 
 /// A variable's value. A blank one counts as unset, as Compose files and CI leave many so.
@@ -75,8 +82,8 @@ impl Settings {
         given.map_or_else(data::default_folder, Ok)
     }
 
-    /// Makes the data folder, if the database is to be in it.
-    pub(crate) fn database(&self) -> anyhow::Result<Database> {
+    /// A command that only reads gets an empty database in memory, rather than making the data folder.
+    pub(crate) fn database(&self, access: Access) -> anyhow::Result<Database> {
         if let Some(url) = self.args.database.clone().or_else(|| variable("KNOWHOW_DATABASE")) {
             return parse_database(&url, Path::new(""));
         }
@@ -84,16 +91,16 @@ impl Settings {
             return parse_database(url, &self.config.folder);
         }
         let folder = self.data_folder()?;
+        let path = folder.join("knowhow.db");
+        if access == Access::Read && !path.try_exists().unwrap_or(true) {
+            return Ok(Database::Memory);
+        }
         data::create(&folder)?;
-        Ok(Database::Sqlite(folder.join("knowhow.db")))
+        Ok(Database::Sqlite(path))
     }
 
-    /// Sets the model and its placement, and gives the model's name, if there is one.
-    pub(crate) fn add_model(
-        &self,
-        args: ModelArgs,
-        mut app: Builder,
-    ) -> anyhow::Result<(Builder, Option<String>)> {
+    /// Sets the model and its placement.
+    pub(crate) fn add_model(&self, args: ModelArgs, mut app: Builder) -> anyhow::Result<Builder> {
         let placement = variable("KNOWHOW_SKILL_PLACEMENT").map(|text| text.parse()).transpose();
         if let Some(placement) = placement.context("KNOWHOW_SKILL_PLACEMENT")?.or(self.config.skill_placement)
         {
@@ -105,7 +112,7 @@ impl Settings {
             .or_else(|| variable("KNOWHOW_MODEL_URL"))
             .or_else(|| self.config.model_url.clone());
         match (name, url) {
-            (None, None) => Ok((app, None)),
+            (None, None) => Ok(app),
             (None, Some(_)) => bail!("A model's URL is set, but not its name. Give --model NAME."),
             (Some(name), None) => bail!("The model {name} needs its server's address. Give --model-url URL."),
             (Some(name), Some(url)) => {
@@ -113,7 +120,7 @@ impl Settings {
                     Profile::new(&name),
                     Endpoint::new(url, variable("KNOWHOW_MODEL_KEY")),
                 )?;
-                Ok((app.model(model), Some(name)))
+                Ok(app.model(model))
             }
         }
     }

@@ -7,7 +7,6 @@ use std::io::{self, IsTerminal, Write};
 use clap::builder::styling::{AnsiColor, Style};
 
 pub(crate) const BOLD: Style = Style::new().bold();
-pub(crate) const DIM: Style = Style::new().dimmed();
 
 /// `text` with a visible mark for each control character but newline and tab.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
@@ -32,6 +31,18 @@ pub(crate) fn content(bytes: &[u8]) -> io::Result<()> {
 
 pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     Ok(content((serde_json::to_string_pretty(value)? + "\n").as_bytes())?)
+}
+
+pub(crate) fn diff(out: &mut dyn Write, diff: &str) -> io::Result<()> {
+    for line in printable(diff).lines() {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => AnsiColor::Green.on_default(),
+            Some(b'-') => AnsiColor::Red.on_default(),
+            _ => Style::new(),
+        };
+        writeln!(out, "{style}{line}{style:#}")?;
+    }
+    Ok(())
 }
 
 pub(crate) fn error(message: impl Display) {

@@ -65,7 +65,7 @@ async fn converse() -> Result<Vec<String>, Box<dyn Error>> {
         match event {
             // A real host asks its user here.
             Event::Confirm(call) => {
-                transcript.push(format!("{} approved: {}", call.name, turn.confirm(true)))
+                transcript.push(format!("{} approved: {}", call.name, turn.confirm(true)));
             }
             Event::ToolResult(result) => transcript.push(format!("{}: {}", result.name, result.text)),
             Event::Ended(knowhow::Outcome::Answered(answer)) => transcript.push(answer.text()),

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use knowhow_chat::{Addition, Context, Named};
 use knowhow_model::Model;
 use knowhow_skill::SkillName;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::error::quoted;
-use crate::{Code, Error, Result, StartError, defaults};
+use crate::{Caller, Code, Error, Page, Result, StartError, defaults};
 
 /// An agent's definition.
 #[derive(Clone)]
@@ -73,6 +75,51 @@ impl Agent {
             skills: skills.map(Arc::new),
             model: self.model.unwrap_or_else(|| Arc::clone(default_model)),
         })
+    }
+}
+
+/// An agent, as clients are told of it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AgentInfo {
+    /// Its id.
+    pub id: Uuid,
+    /// Its name.
+    pub name: String,
+    /// Its model's name: `offline` if none is set.
+    pub model: String,
+    /// Whether it answers those who name no agent.
+    pub default: bool,
+}
+
+impl Caller {
+    /// The agents that the caller may use.
+    pub fn agents(&self) -> Page<AgentInfo> {
+        let agents =
+            self.app.agents.all.iter().enumerate().filter(|(_, agent)| self.may_use_agent(&agent.named.name));
+        Page::whole(agents.map(|(at, agent)| AgentInfo {
+            id: agent.named.id,
+            name: agent.named.name.clone(),
+            model: agent.model.profile().name.clone(),
+            default: self.guest.is_some() || self.app.agents.default == Some(at),
+        }))
+    }
+
+    /// The agent with this name or id. A guest learns of no other agent than their own.
+    pub(crate) fn agent(&self, key: &str) -> Result<&CheckedAgent> {
+        match self.app.agents.get(key) {
+            Ok(agent) if self.may_use_agent(&agent.named.name) => Ok(agent),
+            Err(error) if self.guest.is_none() => Err(error),
+            _ => Err(Error::new(Code::AgentNotFound, format!("No agent {} here.", quoted(key)))),
+        }
+    }
+
+    pub(crate) fn agent_or_default(&self, key: Option<&str>) -> Result<&CheckedAgent> {
+        match &self.guest {
+            Some(guest) => {
+                self.agent(key.filter(|key| self.app.agents.position(key).is_some()).unwrap_or(&guest.agent))
+            }
+            None => self.app.agents.get_or_default(key),
+        }
     }
 }
 

@@ -5,10 +5,11 @@ use knowhow_catalog::{Catalog, Snapshot};
 use knowhow_chat::{Chat, Context, Named, Tool};
 use knowhow_model::Placement;
 use knowhow_store::{OWNER, Store};
-use sha2::{Digest, Sha256};
 
+use crate::access::Guest;
 use crate::agent::Agents;
-use crate::{Builder, Code, Error, Result};
+use crate::tokens::hash_token;
+use crate::{Builder, Caller, Error, Result};
 
 pub(crate) struct App {
     pub(crate) store: Store,
@@ -18,19 +19,12 @@ pub(crate) struct App {
     pub(crate) placement: Option<Placement>,
     pub(crate) tools: Vec<Arc<dyn Tool>>,
     pub(crate) contexts: Vec<Arc<dyn Context>>,
-    pub(crate) owner_token_hash: Option<[u8; 32]>,
+    pub(crate) owner_token_hash: Option<String>,
 }
 
 /// A running app. Clones share it.
 #[derive(Clone)]
 pub struct Knowhow(pub(crate) Arc<App>);
-
-/// The app as one user may use it. Every front end calls these operations.
-#[derive(Clone)]
-pub struct Caller {
-    pub(crate) app: Arc<App>,
-    pub(crate) user: Named,
-}
 
 impl Knowhow {
     /// Starts to describe an app.
@@ -38,38 +32,48 @@ impl Knowhow {
         Builder::default()
     }
 
-    /// The owner, who may do everything.
+    /// The owner, who adds users and manages every space.
     pub fn owner(&self) -> Caller {
-        Caller { app: Arc::clone(&self.0), user: Named { id: OWNER, name: "owner".into() } }
+        self.caller(Named { id: OWNER, name: "owner".into() })
     }
 
     /// The user whose token this is.
-    pub fn authenticate(&self, token: &str) -> Result<Caller> {
+    pub async fn authenticate(&self, token: &str) -> Result<Caller> {
         // Hashes are compared, so the time taken says nothing of the token.
-        if self.0.owner_token_hash == Some(hash_token(token)) {
+        let hash = hash_token(token);
+        if self.0.owner_token_hash.as_ref() == Some(&hash) {
             return Ok(self.owner());
         }
-        Err(Error::new(Code::Unauthorized, "This needs a valid token."))
+        let token = self.0.store.token_by_hash(&hash).await?.ok_or_else(Error::unauthorized)?;
+        let guest =
+            token.guest_of.map(|space_id| Guest { space_id, agent: token.agent.clone().unwrap_or_default() });
+        let user = Named { id: token.user_id, name: token.user_name.clone() };
+        Ok(Caller { guest, token: Some(Arc::new(token)), ..self.caller(user) })
     }
 
-    /// The app's skills as they are now.
+    /// The user with this name or id, for a host that has authenticated them itself.
+    pub async fn user(&self, key: &str) -> Result<Caller> {
+        let user = self.owner().find_user(key).await?;
+        Ok(self.caller(Named { id: user.id, name: user.name }))
+    }
+
+    /// One of the host's own end users, limited to a space and an agent. They are made on first use.
+    pub async fn guest(&self, name: &str, space: &str, agent: &str) -> Result<Caller> {
+        let (user, guest) = self.owner().admit_guest(name, space, Some(agent)).await?;
+        Ok(Caller { guest: Some(guest), ..self.caller(Named { id: user.id, name: user.name }) })
+    }
+
+    /// The skills that are no space's, as they are now.
     pub async fn skills(&self) -> Snapshot {
-        self.0.catalog.snapshot(None).await
+        self.0.catalog.app().await
     }
 
     /// Gives running turns `grace` to end, and then cancels them.
     pub async fn shut_down(&self, grace: Duration) {
         self.0.chat.shut_down(grace).await;
     }
-}
 
-impl Caller {
-    /// Who this is.
-    pub fn user(&self) -> &Named {
-        &self.user
+    fn caller(&self, user: Named) -> Caller {
+        Caller { app: Arc::clone(&self.0), user, guest: None, token: None }
     }
-}
-
-pub(crate) fn hash_token(token: &str) -> [u8; 32] {
-    Sha256::digest(token).into()
 }

@@ -9,7 +9,8 @@ use knowhow_skill::SkillDraft;
 use knowhow_store::{Database, Store, StoreError};
 
 use crate::agent::Agents;
-use crate::app::{App, hash_token};
+use crate::app::App;
+use crate::tokens::hash_token;
 use crate::{Agent, Knowhow, defaults};
 
 /// Describes an app. With nothing set, it has the agent `north` with the skill `planning`, an offline
@@ -143,8 +144,8 @@ impl Builder {
         }
         let model = self.model.unwrap_or_else(|| Arc::new(OfflineModel::default()));
         let agents = Agents::new(self.agents, self.default_agent, &model)?;
-        let catalog = Catalog::open(self.sources).await?;
         let store = Store::open(&self.database).await?;
+        let catalog = Catalog::open(self.sources, store.clone()).await?;
         Ok(Knowhow(Arc::new(App {
             chat: Chat::new(store.clone(), self.timing),
             store,

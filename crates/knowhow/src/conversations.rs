@@ -1,14 +1,16 @@
 use jiff::Timestamp;
-use knowhow_store::{ConversationRow, MessageRow, Role};
+use knowhow_store::{ConversationFilter, ConversationRow, MessageRow};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Caller, Code, Error, Page, PageRequest, Result};
+use crate::{Caller, Code, Error, Page, PageRequest, Result, Role};
 
+const TITLE_CHARS: usize = 200;
 const QUERY_BYTES: usize = 1000;
 
 /// A conversation. It belongs to the user who began it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Conversation {
     /// Its id.
     pub id: Uuid,
@@ -16,20 +18,22 @@ pub struct Conversation {
     pub space: String,
     /// Who answers, unless a turn says otherwise.
     pub agent: String,
-    /// The start of its first message.
+    /// The start of its first message, until it is renamed.
     pub title: String,
     /// The user's messages and the agents' replies.
     pub message_count: usize,
     /// Whether a turn is in progress.
     pub busy: bool,
     /// When it began.
+    #[schemars(with = "String")]
     pub created_at: Timestamp,
     /// When its last message was stored.
+    #[schemars(with = "String")]
     pub updated_at: Timestamp,
 }
 
 /// A message as people see it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ChatMessage {
     /// Its id.
     pub id: Uuid,
@@ -39,18 +43,46 @@ pub struct ChatMessage {
     pub agent: String,
     /// A user's text is exactly what was typed.
     pub text: String,
+    /// Only in a transcript: its images, its tool calls, or the call that it answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<serde_json::Map<String, serde_json::Value>>,
     /// When it was stored.
+    #[schemars(with = "String")]
     pub created_at: Timestamp,
 }
 
 /// Who wrote a message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Speaker {
     /// The conversation's user.
     User,
     /// An agent.
     Agent,
+    /// A tool. Only a transcript has its results.
+    Tool,
+}
+
+/// All that is stored of a conversation.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Transcript {
+    /// What a list gives of it.
+    #[serde(flatten)]
+    pub conversation: Conversation,
+    /// Oldest first, with tool calls and results.
+    pub messages: Vec<ChatMessage>,
+}
+
+/// Which conversations to list.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ConversationQuery {
+    /// Text to look for in the title and the start of the first message, in any case.
+    pub query: String,
+    /// Only those in this space.
+    pub space: Option<String>,
+    /// Only those that have a message.
+    pub started: bool,
 }
 
 impl From<ConversationRow> for Conversation {
@@ -70,8 +102,13 @@ impl From<ConversationRow> for Conversation {
 
 impl From<MessageRow> for ChatMessage {
     fn from(row: MessageRow) -> Self {
-        let role = if row.role == Role::User { Speaker::User } else { Speaker::Agent };
-        Self { id: row.id, role, agent: row.agent, text: row.text, created_at: row.created_at }
+        let role = match row.role {
+            knowhow_store::Role::User => Speaker::User,
+            knowhow_store::Role::Assistant => Speaker::Agent,
+            knowhow_store::Role::Tool => Speaker::Tool,
+        };
+        let detail = row.detail.and_then(|detail| serde_json::from_str(&detail).ok());
+        Self { id: row.id, role, agent: row.agent, text: row.text, detail, created_at: row.created_at }
     }
 }
 
@@ -81,18 +118,59 @@ impl Caller {
         Ok(self.own_conversation(id).await?.into())
     }
 
-    /// The caller's conversations that have a message, the latest first.
-    /// `containing` keeps those with that text in their title or the start of their first message.
-    pub async fn conversations(&self, containing: &str, page: &PageRequest) -> Result<Page<Conversation>> {
-        if containing.len() > QUERY_BYTES {
+    /// The caller's conversations, the latest first.
+    pub async fn conversations(
+        &self,
+        query: &ConversationQuery,
+        page: &PageRequest,
+    ) -> Result<Page<Conversation>> {
+        if query.query.len() > QUERY_BYTES {
             return Err(Error::invalid("A search holds at most 1,000 bytes."));
         }
         let cursor = page.cursor(|cursor| {
             let (time, id) = cursor.split_once('_')?;
             Some((time.parse().ok()?, id.parse().ok()?))
         })?;
-        let rows = self.app.store.conversations(self.user.id, containing.trim(), cursor, page.rows()).await?;
+        let space_id = match &query.space {
+            Some(space) => Some(self.space_as(space, Role::Guest).await?.id),
+            None => None,
+        };
+        let filter = ConversationFilter {
+            user_id: self.user.id,
+            containing: query.query.trim(),
+            space_id,
+            agent: self.guest.as_ref().map(|guest| guest.agent.as_str()),
+            needs_membership: self.needs_membership(),
+            needs_message: query.started,
+        };
+        let rows = self.app.store.conversations(filter, cursor, page.rows()).await?;
         Ok(page.page(rows, |row| format!("{}_{}", row.updated_at, row.id)))
+    }
+
+    /// Gives a conversation a title.
+    pub async fn rename_conversation(&self, id: Uuid, title: &str) -> Result<Conversation> {
+        self.own_conversation(id).await?;
+        let title = knowhow_chat::one_line(title, TITLE_CHARS + 1);
+        if !(1..=TITLE_CHARS).contains(&title.chars().count()) {
+            return Err(Error::invalid("A title has 1 to 200 characters."));
+        }
+        self.app.store.rename_conversation(id, &title).await?;
+        self.conversation(id).await
+    }
+
+    /// Deletes a conversation with its messages, and cancels its turn.
+    pub async fn delete_conversation(&self, id: Uuid) -> Result<()> {
+        self.running_turn(id).await?.inspect(knowhow_chat::Turn::cancel);
+        Ok(self.app.store.delete_conversation(id).await?)
+    }
+
+    /// The whole conversation, with its tool calls and images.
+    pub async fn export_conversation(&self, id: Uuid) -> Result<Transcript> {
+        let conversation = self.conversation(id).await?;
+        Ok(Transcript {
+            conversation,
+            messages: self.app.store.history(id).await?.into_iter().map(Into::into).collect(),
+        })
     }
 
     /// A conversation's messages, the newest first.
@@ -104,7 +182,17 @@ impl Caller {
     }
 
     pub(crate) async fn visible_conversation(&self, id: Uuid) -> Result<Option<ConversationRow>> {
-        Ok(self.app.store.conversation(id).await?.filter(|row| row.user_id == self.user.id))
+        let is_visible = |row: &ConversationRow| {
+            row.user_id == self.user.id
+                && (row.is_member || !self.needs_membership())
+                && self.may_use_agent(&row.agent)
+        };
+        Ok(self.app.store.conversation(id).await?.filter(is_visible))
+    }
+
+    /// The owner is in every space, and a guest exists in only one.
+    fn needs_membership(&self) -> bool {
+        !self.is_owner() && self.guest.is_none()
     }
 
     pub(crate) async fn own_conversation(&self, id: Uuid) -> Result<ConversationRow> {

@@ -1,12 +1,14 @@
+use knowhow_catalog::ActionError;
 use knowhow_chat::ChatError;
-use knowhow_store::StoreError;
+use knowhow_store::{Conflict, StoreError};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The result of an operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A refusal or failure, in the form that every front end passes on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     /// For programs.
@@ -16,7 +18,7 @@ pub struct Error {
 }
 
 /// What kind of [`Error`] it is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
     /// The input is ill-formed, breaks a rule or is past a limit.
@@ -25,6 +27,10 @@ pub enum Code {
     UnsupportedAction,
     /// The token is missing or isn't valid.
     Unauthorized,
+    /// The caller can see it, and may not do this to it.
+    Forbidden,
+    /// There is no such route.
+    NotFound,
     /// The skill is unknown, forbidden or ill-named: the three are never told apart.
     SkillNotFound,
     /// There is no such agent.
@@ -35,6 +41,16 @@ pub enum Code {
     SessionNotFound,
     /// The caller has no such conversation.
     ConversationNotFound,
+    /// The skill has no such file.
+    FileNotFound,
+    /// There is no such user.
+    UserNotFound,
+    /// The caller has no such token.
+    TokenNotFound,
+    /// The name is in use.
+    NameTaken,
+    /// Someone has changed it since the caller read it.
+    StaleRevision,
     /// An archived space takes no change and no turn.
     SpaceArchived,
     /// A conversation has one turn at a time.
@@ -61,6 +77,10 @@ impl Error {
         Self { code, message: message.into() }
     }
 
+    pub(crate) fn unauthorized() -> Self {
+        Self::new(Code::Unauthorized, "This needs a valid token.")
+    }
+
     /// A [`Code::ValidationError`].
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(Code::ValidationError, message)
@@ -70,6 +90,22 @@ impl Error {
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         Self::new(Code::InternalError, error.to_string())
+    }
+}
+
+impl From<ActionError> for Error {
+    fn from(error: ActionError) -> Self {
+        let code = match error {
+            ActionError::Invalid(_) | ActionError::Input(_) | ActionError::Archive(_) | ActionError::Full => {
+                Code::ValidationError
+            }
+            ActionError::AppHasName(_) | ActionError::SpaceHasName(_) => Code::NameTaken,
+            ActionError::Stale => Code::StaleRevision,
+            ActionError::Gone => Code::SkillNotFound,
+            ActionError::Archived => Code::SpaceArchived,
+            ActionError::Store(_) => Code::InternalError,
+        };
+        Self::new(code, error.to_string())
     }
 }
 
@@ -95,4 +131,14 @@ impl From<ChatError> for Error {
 /// A caller's own text in a message: quoted, and never long.
 pub(crate) fn quoted(text: &str) -> String {
     format!("{:?}", knowhow_chat::one_line(text, 130))
+}
+
+pub(crate) fn name_taken(error: StoreError, kind: &str, name: &str) -> Error {
+    match error {
+        StoreError::Conflict(Conflict::NameTaken) => Error::new(
+            Code::NameTaken,
+            format!("There is a {kind} named {} already. Choose another name.", quoted(name)),
+        ),
+        other => other.into(),
+    }
 }

@@ -25,6 +25,7 @@
 
 #![deny(missing_docs)]
 
+mod access;
 mod agent;
 mod app;
 mod builder;
@@ -33,16 +34,24 @@ mod defaults;
 mod error;
 mod page;
 mod sessions;
+mod skills;
+mod spaces;
+mod tokens;
 mod turns;
+mod users;
 
-pub use agent::Agent;
-pub use app::{Caller, Knowhow};
+pub use access::{Caller, Role};
+pub use agent::{Agent, AgentInfo};
+pub use app::Knowhow;
 pub use async_trait::async_trait;
 pub use builder::{Builder, StartError};
-pub use conversations::{ChatMessage, Conversation, Speaker};
+pub use conversations::{ChatMessage, Conversation, ConversationQuery, Speaker, Transcript};
 pub use defaults::planning;
 pub use error::{Code, Error, Result};
-pub use knowhow_catalog::{DirSkillResolver, Entry, SkillList, SkillResolver, Snapshot, Source, Unused};
+pub use knowhow_catalog::{
+    Action, DirSkillResolver, Entry, ImportItem, ImportOptions, ImportOutcome, ImportReport, NewFile,
+    NewSkill, OnConflict, Origin, SkillList, SkillPatch, SkillResolver, Snapshot, Source, Unused,
+};
 pub use knowhow_chat::{
     Addition, Answer, Context, Event, FnTool, Named, Outcome, Timing, Tool, ToolError, ToolResult, Turn,
     TurnInfo,
@@ -52,5 +61,11 @@ pub use knowhow_skill::{self as format, SkillDraft, SkillName};
 pub use knowhow_store::Database;
 pub use page::{Page, PageRequest};
 pub use sessions::{Session, SessionOptions};
-pub use turns::Input;
+pub use skills::{
+    Created, Diff, Importer, Restore, Revision, SkillDetail, SkillQuery, SkillSummary, UnusedSkill,
+};
+pub use spaces::{Member, Space, SpacePatch};
+pub use tokens::{IssuedToken, NewGuestToken, NewToken, Token, random_token};
+pub use turns::{Input, answer_of};
+pub use users::{Me, User};
 pub use uuid::Uuid;

@@ -1,3 +1,4 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -6,7 +7,8 @@ const DEFAULT_ITEMS: usize = 50;
 const MOST_ITEMS: usize = 1000;
 
 /// Part of a list.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "{T}Page")]
 pub struct Page<T> {
     /// In the list's order.
     pub items: Vec<T>,
@@ -15,7 +17,7 @@ pub struct Page<T> {
 }
 
 /// Which part of a list to give.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct PageRequest {
     /// The `next` of the page before.
     pub cursor: Option<String>,
@@ -23,7 +25,18 @@ pub struct PageRequest {
     pub limit: Option<usize>,
 }
 
+impl<T> Page<T> {
+    pub(crate) fn whole(items: impl IntoIterator<Item = T>) -> Self {
+        Self { items: items.into_iter().collect(), next: None }
+    }
+}
+
 impl PageRequest {
+    /// The cursor of a list that goes by name.
+    pub(crate) fn after(&self) -> &str {
+        self.cursor.as_deref().unwrap_or_default()
+    }
+
     /// How many rows to fetch: one more than a page, to learn whether there are more.
     pub(crate) fn rows(&self) -> usize {
         self.limit.unwrap_or(DEFAULT_ITEMS).clamp(1, MOST_ITEMS) + 1

@@ -1,9 +1,10 @@
 use knowhow_chat::Named;
-use knowhow_store::{HOME, SessionRow};
+use knowhow_store::SessionRow;
 use uuid::Uuid;
 
+use crate::access::must_be_active;
 use crate::error::quoted;
-use crate::{Caller, Code, Conversation, Error, Result};
+use crate::{Caller, Code, Conversation, Error, Result, Role};
 
 /// A client's handle on a conversation with one agent. It outlives a restart.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,18 +36,33 @@ impl Caller {
             None => None,
         };
         let agent = options.agent.as_deref().or(resumed.as_ref().map(|conversation| &*conversation.agent));
-        let agent = self.app.agents.get_or_default(agent)?.named.clone();
+        let agent = self.agent_or_default(agent)?.named.clone();
         let conversation_id = options.conversation.unwrap_or_else(Uuid::now_v7);
         let row = SessionRow { id: Uuid::new_v4(), conversation_id, agent: agent.name.clone() };
         if resumed.is_some() {
             self.app.store.create_session(&row).await?;
         } else {
-            let key = options.space.unwrap_or_else(|| HOME.to_string());
-            let not_found = || Error::new(Code::SpaceNotFound, format!("No space {} here.", quoted(&key)));
-            let space = self.app.store.space(key.trim()).await?.ok_or_else(not_found)?;
+            let homeless =
+                || Error::new(Code::SpaceNotFound, "You are in no space yet. Ask a manager to add you.");
+            let space = match options.space {
+                Some(key) => self.space_as(&key, Role::Guest).await?,
+                None => self.own_space().await?.ok_or_else(homeless)?,
+            };
+            must_be_active(space.archived)?;
             self.app.store.create_conversation(&row, space.id, self.user.id).await?;
         }
         Ok(Session { id: row.id, conversation_id, agent })
+    }
+
+    /// Begins a conversation. Unlike a session, it refuses an unknown agent.
+    pub async fn create_conversation(
+        &self,
+        space: Option<String>,
+        agent: Option<String>,
+    ) -> Result<Conversation> {
+        agent.as_deref().map(|agent| self.agent(agent)).transpose()?;
+        let session = self.open_session(SessionOptions { agent, space, conversation: None }).await?;
+        self.conversation(session.conversation_id).await
     }
 
     /// One of the caller's sessions, with its conversation as it is now.

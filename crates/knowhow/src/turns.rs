@@ -4,6 +4,7 @@ use knowhow_chat::{Answer, Context, Named, Outcome, Turn, TurnInfo, TurnSpec};
 use knowhow_model::Image;
 use uuid::Uuid;
 
+use crate::access::must_be_active;
 use crate::error::quoted;
 use crate::{Caller, Code, Error, Result};
 
@@ -49,21 +50,24 @@ impl Caller {
     pub async fn send(&self, conversation: Uuid, input: Input) -> Result<Turn> {
         let app = &self.app;
         let conversation = self.own_conversation(conversation).await?;
-        if conversation.space_archived {
-            return Err(Error::new(Code::SpaceArchived, "This space is archived. Restore it to go on."));
-        }
-        let agent = app.agents.get(given(input.agent.as_deref()).unwrap_or(&conversation.agent))?;
+        must_be_active(conversation.space_archived)?;
+        let agent = self.agent(given(input.agent.as_deref()).unwrap_or(&conversation.agent))?;
         let model = match given(input.model.as_deref()) {
             None => &agent.model,
             Some(name) => {
-                let found =
-                    app.agents.all.iter().map(|agent| &agent.model).find(|m| m.profile().name == name);
+                let found = app
+                    .agents
+                    .all
+                    .iter()
+                    .filter(|agent| self.may_use_agent(&agent.named.name))
+                    .map(|agent| &agent.model)
+                    .find(|m| m.profile().name == name);
                 found
                     .ok_or_else(|| Error::invalid(format!("No model {} is configured here.", quoted(name))))?
             }
         };
-        let skills =
-            app.catalog.snapshot(agent.skills.clone()).await.for_turn(given(input.skill.as_deref())).await;
+        let skills = app.catalog.in_space(conversation.space_id, conversation.skills_version).await?;
+        let skills = skills.only(agent.skills.clone()).for_turn(given(input.skill.as_deref())).await?;
         let skills = skills.ok_or_else(|| {
             Error::new(Code::SkillNotFound, "This agent has no skill by that name, so the turn didn't run.")
         })?;
@@ -89,16 +93,28 @@ impl Caller {
 
     /// Runs a turn to its end. With nobody to ask, every call that needs confirmation is refused.
     pub async fn ask(&self, conversation: Uuid, input: Input) -> Result<Answer> {
-        match self.send(conversation, input).await?.finish().await {
-            Outcome::Answered(answer) => Ok(answer),
-            Outcome::Cancelled => Err(Error::new(Code::Cancelled, "The turn was cancelled.")),
-            Outcome::Failed(error) => Err(error.into()),
-        }
+        answer_of(self.send(conversation, input).await?.finish().await)
+    }
+
+    /// Answers the conversation's waiting tool call, and gives its turn from there on.
+    pub async fn confirm(&self, conversation: Uuid, approved: bool) -> Result<Turn> {
+        let turn =
+            self.running_turn(conversation).await?.map(Turn::from_now).filter(|turn| turn.confirm(approved));
+        turn.ok_or_else(|| Error::new(Code::NoPendingConfirmation, "No tool call waits for an answer."))
     }
 
     /// The conversation's turn, from its first event, if this process is running one.
     pub async fn running_turn(&self, conversation: Uuid) -> Result<Option<Turn>> {
         Ok(self.app.chat.running_turn(self.own_conversation(conversation).await?.id))
+    }
+}
+
+/// A turn's answer, or an error that says why it has none.
+pub fn answer_of(outcome: Outcome) -> Result<Answer> {
+    match outcome {
+        Outcome::Answered(answer) => Ok(answer),
+        Outcome::Cancelled => Err(Error::new(Code::Cancelled, "The turn was cancelled.")),
+        Outcome::Failed(error) => Err(error.into()),
     }
 }
 

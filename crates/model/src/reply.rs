@@ -1,5 +1,6 @@
 use std::ops::AddAssign;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ToolCall;
@@ -36,7 +37,7 @@ pub enum Stop {
 }
 
 /// Token counts, as the provider reports them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     /// The whole prompt, including what was cached or written.
     pub input: u64,

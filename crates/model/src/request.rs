@@ -81,6 +81,11 @@ impl ToolCall {
         }
     }
 
+    /// The arguments as the tool gets them, or as text if they aren't JSON.
+    pub fn shown_arguments(&self) -> serde_json::Value {
+        self.parse_arguments().map_or_else(|_| self.arguments.as_str().into(), Into::into)
+    }
+
     /// An id that no other call has, and that every provider accepts.
     pub fn new_id() -> String {
         format!("call_{}", uuid::Uuid::new_v4().simple())

@@ -3,23 +3,34 @@ use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::{IntoResponse, Response};
 use knowhow::{Code, Error};
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// The body of every refusal over HTTP.
-#[derive(Debug, Serialize)]
-pub(crate) struct Refusal {
-    error: Error,
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Refusal {
+    /// What was refused, and why.
+    pub error: Error,
+    #[serde(skip)]
+    status: Option<StatusCode>,
+}
+
+impl Refusal {
+    /// For a request that is wrong as HTTP, before any operation sees it.
+    pub(crate) fn malformed(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { error: Error::invalid(message), status: Some(status) }
+    }
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self { error }
+        Self { error, status: None }
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let status = status(self.error.code);
+        let status = self.status.unwrap_or(status(self.error.code));
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
         (status, challenge, Json(self)).into_response()
     }
@@ -29,14 +40,22 @@ fn status(code: Code) -> StatusCode {
     match code {
         Code::ValidationError | Code::UnsupportedAction => StatusCode::UNPROCESSABLE_ENTITY,
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
-        Code::SkillNotFound
+        Code::Forbidden => StatusCode::FORBIDDEN,
+        Code::NotFound
+        | Code::SkillNotFound
         | Code::AgentNotFound
         | Code::SpaceNotFound
         | Code::SessionNotFound
-        | Code::ConversationNotFound => StatusCode::NOT_FOUND,
-        Code::SpaceArchived | Code::TurnInProgress | Code::NoPendingConfirmation | Code::Cancelled => {
-            StatusCode::CONFLICT
-        }
+        | Code::ConversationNotFound
+        | Code::FileNotFound
+        | Code::UserNotFound
+        | Code::TokenNotFound => StatusCode::NOT_FOUND,
+        Code::NameTaken
+        | Code::SpaceArchived
+        | Code::TurnInProgress
+        | Code::NoPendingConfirmation
+        | Code::Cancelled => StatusCode::CONFLICT,
+        Code::StaleRevision => StatusCode::PRECONDITION_FAILED,
         Code::ToolStepLimit | Code::ModelError | Code::ModelCutOff | Code::ModelRefused => {
             StatusCode::BAD_GATEWAY
         }

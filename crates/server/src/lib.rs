@@ -3,27 +3,41 @@
 //! ```
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let app = knowhow::Knowhow::builder().owner_token("a-long-random-secret").build().await?;
-//! let host: axum::Router = axum::Router::new().nest("/agent", knowhow_server::router(app));
+//! let host: axum::Router = axum::Router::new().nest("/agent", knowhow_server::router(&app));
 //! # Ok(()) }
 //! ```
 
 #![deny(missing_docs)]
 
+mod api;
 mod auth;
 mod error;
+mod input;
 mod ws;
 
-use axum::Router;
+use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use axum::serve::ListenerExt;
+use axum::{Json, Router};
 use knowhow::Knowhow;
 use tokio::net::TcpListener;
 
+pub use api::{TurnAnswer, TurnEvent, openapi};
+pub use error::Refusal;
+pub use input::TurnRequest;
 pub use ws::frame_schemas;
 
-/// Every route. All but `/healthz` need a token.
-pub fn router(app: Knowhow) -> Router {
-    Router::new().route("/healthz", get("ok")).route("/ws", get(ws::upgrade)).with_state(app)
+/// Every route. All but `/healthz` need a token, or a [`Caller`](knowhow::Caller) that the host's own
+/// middleware has put in the request's extensions.
+pub fn router(app: &Knowhow) -> Router {
+    let gate = |takes_query_token| {
+        from_fn_with_state(auth::Gate { app: app.clone(), takes_query_token }, auth::admit)
+    };
+    Router::new()
+        .nest("/api", api::router().layer(gate(false)))
+        .route("/openapi.json", get(async || Json(openapi())).layer(gate(false)))
+        .route("/ws", get(ws::upgrade).layer(gate(true)))
+        .route("/healthz", get("ok"))
 }
 
 /// Serves `router` until the future is dropped.

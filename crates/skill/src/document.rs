@@ -39,7 +39,9 @@ pub struct Parsed {
     pub document: Option<Document>,
     pub problems: Vec<Problem>,
     /// Whether a frontmatter gave a name or a description.
-    pub(crate) has_skill_frontmatter: bool,
+    pub has_skill_frontmatter: bool,
+    /// The line that the instructions start on.
+    pub(crate) body_line: usize,
     pub(crate) name_line: Option<usize>,
 }
 
@@ -95,6 +97,7 @@ fn read(text: &str, parsed: &mut Parsed) -> Result<Document, Problem> {
             "The skill has no instructions. Write them below the frontmatter.",
         ));
     }
+    parsed.body_line = text[..text.len() - body.trim_start().len()].matches('\n').count() + 1;
     let (description, line) = description.unwrap_or_else(|| {
         let (code, lack) = match (has_frontmatter, is_fence(text.lines().next().unwrap_or_default())) {
             (true, _) => ("no-description", "The frontmatter has no `description`"),
@@ -138,8 +141,7 @@ fn split(text: &str) -> Result<Option<(Frontmatter, &str)>, Problem> {
     let preamble = &text[..text.len() - from_fence.len()];
     let fence_line = preamble.matches('\n').count() + 1;
     if yaml.len() > limits::FRONTMATTER_BYTES {
-        let message = "The frontmatter is over the limit of 64 KiB. Move the rest to the body.";
-        return Err(Problem::error("frontmatter-too-large", message).at(fence_line));
+        return Err(Problem::error("frontmatter-too-large", Rule::FrontmatterTooLarge).at(fence_line));
     }
     let Some(mut frontmatter) = frontmatter::read(yaml, fence_line + 1)? else { return Ok(None) };
     if !preamble.is_empty() {

@@ -4,14 +4,15 @@ use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::path::{is_ignored, is_skill_md};
 use crate::rules::FileBudget;
 use crate::{FilePath, Problem, Severity, limits};
 
 /// A skill's file, without its content.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FileInfo {
     pub path: FilePath,
     pub size: usize,
@@ -83,7 +84,7 @@ fn size_of(metadata: &Metadata) -> usize {
     usize::try_from(metadata.len()).unwrap_or(usize::MAX)
 }
 
-fn is_executable(metadata: &Metadata) -> bool {
+pub fn is_executable(metadata: &Metadata) -> bool {
     cfg_select! {
         unix => { std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0 }
         _ => { let _ = metadata; false }

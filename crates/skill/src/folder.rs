@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use crate::files::{self, DirEntry, Lister, OnFolder};
-use crate::path::SKILL_MD;
+use crate::path::{SKILL_MD, is_skill_md};
 use crate::{Document, FileInfo, Parsed, Problem, SkillName, limits, parse};
 
 /// Something in a root that is a skill, or was meant to be one.
@@ -25,11 +25,13 @@ pub struct FolderSkill {
     pub folder: PathBuf,
     pub document: Document,
     pub files: Vec<FileInfo>,
+    pub(crate) body_line: usize,
 }
 
 impl Found {
     pub(crate) fn refused(path: &Path, code: &'static str, message: impl Display) -> Self {
-        let name = name_for(&folder_name(path));
+        let is_file = is_skill_md(&folder_name(path));
+        let name = name_for(&folder_name(path.parent().filter(|_| is_file).unwrap_or(path)));
         Self { path: path.to_owned(), name, skill: None, problems: vec![Problem::error(code, message)] }
     }
 }
@@ -60,7 +62,7 @@ impl Folder {
             }
             let files = Lister::list(&self.real, &self.entries, holds_skills, on_folder, &mut problems)
                 .map_err(|rule| Problem::error("too-large", rule))?;
-            Ok(Some(FolderSkill { folder: self.real.clone(), document, files }))
+            Ok(Some(FolderSkill { folder: self.real.clone(), document, files, body_line: parsed.body_line }))
         };
         let skill = load().unwrap_or_else(|problem| {
             problems.push(problem);
@@ -70,7 +72,7 @@ impl Folder {
     }
 }
 
-fn folder_name(path: &Path) -> String {
+pub(crate) fn folder_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 

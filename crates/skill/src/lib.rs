@@ -10,22 +10,29 @@
 //! assert_eq!(parsed.problems[0].code, "unquoted-text");
 //! ```
 
+mod archive;
 mod document;
 mod files;
 mod folder;
 mod frontmatter;
+mod import;
 pub mod limits;
+mod lint;
 mod name;
 mod path;
 mod problem;
 mod rules;
 mod scan;
 mod spec;
+mod write;
 mod yaml;
 
+pub use archive::{ArchiveError, Packer, extract};
 pub use document::{Document, Invocation, Parsed, decode, parse};
-pub use files::{FileInfo, read_file};
+pub use files::{FileInfo, is_executable, read_file};
 pub use folder::{FolderSkill, Found};
+pub use import::{Candidate, pack_folder, unpack};
+pub use lint::lint_folder;
 pub use name::{InvalidName, SkillName};
 pub use path::FilePath;
 pub use problem::{Problem, Severity};

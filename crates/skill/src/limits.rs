@@ -15,3 +15,5 @@ pub const FOLDER_DEPTH: usize = 8;
 pub const SKILLS: usize = 100_000;
 /// The open spec's limit. A file may exceed it, and the prompt's list then shortens the description.
 pub const DESCRIPTION_CHARS: usize = 1024;
+/// An archive, packed or unpacked.
+pub const ARCHIVE_BYTES: usize = 512 * MIB;

@@ -3,14 +3,16 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{Rule, limits};
 
 pub(crate) const SKILL_MD: &str = "SKILL.md";
 
 /// The path of a skill's file: relative, with `/` between its parts, and never outside the skill.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
 pub struct FilePath(String);
 
 impl FilePath {
@@ -32,6 +34,14 @@ impl FromStr for FilePath {
         } else {
             Ok(Self(path))
         }
+    }
+}
+
+impl TryFrom<String> for FilePath {
+    type Error = Rule;
+
+    fn try_from(text: String) -> Result<Self, Rule> {
+        text.parse()
     }
 }
 

@@ -1,9 +1,10 @@
 use std::fmt;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// How much a [`Problem`] matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Worth knowing; nothing is wrong.
@@ -15,11 +16,11 @@ pub enum Severity {
 }
 
 /// Something that was forgiven, left out or refused while reading a skill.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub severity: Severity,
     /// A stable name for this kind of problem, such as `empty-body`.
-    pub code: &'static str,
+    pub code: String,
     pub message: String,
     /// The line of `SKILL.md`, counted from 1.
     pub line: Option<usize>,
@@ -29,7 +30,7 @@ pub struct Problem {
 
 impl Problem {
     pub(crate) fn new(severity: Severity, code: &'static str, message: impl fmt::Display) -> Self {
-        Self { severity, code, message: message.to_string(), line: None, breaks_spec: false }
+        Self { severity, code: code.into(), message: message.to_string(), line: None, breaks_spec: false }
     }
 
     pub fn error(code: &'static str, message: impl fmt::Display) -> Self {

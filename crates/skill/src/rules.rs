@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use crate::{FileInfo, FilePath, SkillName, limits};
+use crate::{FileInfo, FilePath, Invocation, SkillName, frontmatter, limits, yaml};
 
 /// A skill as someone wrote it, not yet checked.
 #[derive(Debug, Clone, Default)]
@@ -11,6 +11,8 @@ pub struct SkillDraft {
     pub name: String,
     pub description: String,
     pub instructions: String,
+    /// More frontmatter, as YAML: any keys but `name` and `description`.
+    pub frontmatter: String,
     pub files: Vec<(String, File)>,
 }
 
@@ -28,6 +30,9 @@ pub struct Skill {
     pub name: SkillName,
     pub description: String,
     pub instructions: String,
+    /// The other keys, as valid YAML.
+    pub frontmatter: String,
+    pub invocation: Invocation,
     pub files: BTreeMap<FilePath, File>,
 }
 
@@ -50,6 +55,10 @@ pub enum Rule {
     SkillMdTooLarge,
     #[error("The description and instructions are text, without NUL characters. Put binary data in a file.")]
     NotText,
+    #[error("More frontmatter is YAML with any keys but name and description, such as: license: MIT")]
+    Frontmatter,
+    #[error("The frontmatter holds at most 64 KiB. Move the rest to the instructions.")]
+    FrontmatterTooLarge,
     #[error("The path {0:?} is not inside the skill. Use a relative one, such as references/guide.md.")]
     PathOutside(String),
     #[error("The path {0:?} has a control character. Rename the file.")]
@@ -89,7 +98,7 @@ impl SkillDraft {
             name: name.into(),
             description: description.into(),
             instructions: instructions.into(),
-            files: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -102,15 +111,48 @@ impl SkillDraft {
 
     /// Trims the name and description, and holds the skill to every rule.
     pub fn check(self) -> Result<Skill, InvalidSkill> {
-        let name = self.name.trim().chars().take(200).collect();
-        self.into_skill().map_err(|rule| InvalidSkill { name, rule })
+        self.check_within(limits::DESCRIPTION_CHARS)
     }
 
-    fn into_skill(self) -> Result<Skill, Rule> {
+    /// Like [`check`](Self::check), but for a description that came from a file, which may be long.
+    pub fn check_imported(self) -> Result<Skill, InvalidSkill> {
+        self.check_within(usize::MAX)
+    }
+
+    fn check_within(self, description_chars: usize) -> Result<Skill, InvalidSkill> {
+        let name = self.name.trim().chars().take(200).collect();
+        self.into_skill(description_chars).map_err(|rule| InvalidSkill { name, rule })
+    }
+
+    fn into_skill(self, description_chars: usize) -> Result<Skill, Rule> {
         let name = check_name(self.name.trim())?;
-        let description = self.description.trim().to_owned();
-        check_texts(&description, &self.instructions)?;
-        Ok(Skill { name, description, instructions: self.instructions, files: check_files(self.files)? })
+        let (description, instructions) = (self.description.trim().to_owned(), self.instructions);
+        match description.chars().count() {
+            0 => return Err(Rule::NoDescription),
+            chars if chars > description_chars => return Err(Rule::DescriptionTooLong(chars)),
+            _ if instructions.trim().is_empty() => return Err(Rule::NoInstructions),
+            _ if description.contains('\0') || instructions.contains('\0') => return Err(Rule::NotText),
+            _ => {}
+        }
+        let (frontmatter, invocation) = check_frontmatter(&self.frontmatter)?;
+        let files = check_files(self.files)?;
+        let skill = Skill { name, description, instructions, frontmatter, invocation, files };
+        // What is accepted here must load again once it is exported.
+        let head = skill.head();
+        if head.len() > limits::FRONTMATTER_BYTES {
+            return Err(Rule::FrontmatterTooLarge);
+        }
+        if head.len() + skill.instructions.len() >= limits::SKILL_MD_BYTES {
+            return Err(Rule::SkillMdTooLarge);
+        }
+        Ok(skill)
+    }
+}
+
+impl From<Skill> for SkillDraft {
+    fn from(Skill { name, description, instructions, frontmatter, files, .. }: Skill) -> Self {
+        let files = files.into_iter().map(|(path, file)| (path.to_string(), file)).collect();
+        Self { name: name.to_string(), description, instructions, frontmatter, files }
     }
 }
 
@@ -134,15 +176,27 @@ pub(crate) fn check_name(name: &str) -> Result<SkillName, Rule> {
     }
 }
 
-fn check_texts(description: &str, instructions: &str) -> Result<(), Rule> {
-    match description.chars().count() {
-        0 => Err(Rule::NoDescription),
-        chars if chars > limits::DESCRIPTION_CHARS => Err(Rule::DescriptionTooLong(chars)),
-        _ if instructions.trim().is_empty() => Err(Rule::NoInstructions),
-        _ if instructions.len() > limits::SKILL_MD_BYTES => Err(Rule::SkillMdTooLarge),
-        _ if description.contains('\0') || instructions.contains('\0') => Err(Rule::NotText),
-        _ => Ok(()),
+fn check_frontmatter(text: &str) -> Result<(String, Invocation), Rule> {
+    if text.trim().is_empty() {
+        return Ok(Default::default());
     }
+    if text.len() > limits::FRONTMATTER_BYTES {
+        return Err(Rule::FrontmatterTooLarge);
+    }
+    let keys = yaml::read(text).map_err(|_| Rule::Frontmatter)?;
+    // Its layout is kept if it still means the same below a name and a description.
+    let fits = |text: &String| {
+        let is_fence = |line: &str| matches!(line.trim_end(), "---" | "...");
+        let mut joined = yaml::read(&format!("name: a\n{text}")).unwrap_or_default();
+        joined.shift_remove("name").is_some_and(|name| name == "a")
+            && joined == keys
+            && !text.contains(['\r', '\0'])
+            && !text.lines().any(is_fence)
+    };
+    let text = [format!("{}\n", text.trim_end_matches('\n')), yaml::write(&keys)].into_iter().find(fits);
+    let text = text.filter(|_| !keys.contains_key("description")).ok_or(Rule::Frontmatter)?;
+    let read = frontmatter::read(&text, 1).ok().flatten().ok_or(Rule::Frontmatter)?;
+    Ok((text, read.invocation))
 }
 
 fn check_files(files: Vec<(String, File)>) -> Result<BTreeMap<FilePath, File>, Rule> {

@@ -23,14 +23,33 @@ pub enum RootError {
 ///
 /// `on_folder` is called with each folder just before it is read.
 pub fn scan(root: &Path, mut on_folder: impl FnMut(&Path)) -> Result<Vec<Found>, RootError> {
-    let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
     if root.file_name().is_some_and(|name| is_skill_md(&name.to_string_lossy())) && !root.is_dir() {
+        let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
         return scan_file(root, &mut on_folder).map(|found| vec![found]).map_err(unreadable);
     }
-    let top = open(root, root.canonicalize().map_err(unreadable)?, &mut on_folder).map_err(unreadable)?;
-    let mut walk =
-        Walk { on_folder: &mut on_folder, walked: HashSet::new(), queue: VecDeque::new(), found: Vec::new() };
-    walk.enter(&top, 0);
+    walk(root, Purpose::Serve, &mut on_folder)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Serve,
+    /// The source is a stranger's, so no link may leave it.
+    Import {
+        top_holds_skills: bool,
+    },
+}
+
+pub(crate) fn walk(root: &Path, purpose: Purpose, on_folder: OnFolder) -> Result<Vec<Found>, RootError> {
+    let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
+    let top = open(root, root.canonicalize().map_err(unreadable)?, on_folder).map_err(unreadable)?;
+    let mut walk = Walk {
+        on_folder,
+        confined_to: matches!(purpose, Purpose::Import { .. }).then_some(&top.real),
+        walked: HashSet::new(),
+        queue: VecDeque::new(),
+        found: Vec::new(),
+    };
+    walk.enter(&top, 0, !matches!(purpose, Purpose::Import { top_holds_skills: false }));
     while let Some((entry, real_parent, depth)) = walk.queue.pop_front() {
         walk.follow(&entry, &real_parent, depth);
         if walk.found.len() > limits::SKILLS {
@@ -65,6 +84,7 @@ fn scan_file(file: &Path, on_folder: OnFolder) -> io::Result<Found> {
 
 struct Walk<'a> {
     on_folder: OnFolder<'a>,
+    confined_to: Option<&'a Path>,
     /// The real paths of folders whose children were queued, so that a loop of links ends.
     walked: HashSet<PathBuf>,
     queue: VecDeque<(PathEntry, PathBuf, usize)>,
@@ -77,10 +97,12 @@ struct PathEntry {
 }
 
 impl Walk<'_> {
-    fn enter(&mut self, folder: &Folder, depth: usize) {
+    fn enter(&mut self, folder: &Folder, depth: usize, is_top: bool) {
         let skill_md = files::skill_md(&folder.entries);
-        let holds_skills = skill_md.is_none() || depth == 0 || folder.path.join(".git").exists();
-        if let Some(skill_md) = skill_md {
+        let holds_skills = skill_md.is_none() || is_top || folder.path.join(".git").exists();
+        if let Some(skill_md) = skill_md
+            && !(skill_md.kind.is_symlink() && self.refuses_link(&skill_md.path))
+        {
             self.found.push(folder.load(skill_md, holds_skills, self.on_folder));
         }
         if !holds_skills {
@@ -105,16 +127,25 @@ impl Walk<'_> {
                 }
             },
         };
-        if self.walked.contains(&real) {
+        if self.walked.contains(&real) || *is_link && self.refuses_link(path) {
             return;
         }
         if depth > limits::FOLDER_DEPTH {
             return self.refuse(path, "too-deep", "Not searched: skills lie at most 8 folders below a root.");
         }
         match open(path, real, self.on_folder) {
-            Ok(folder) => self.enter(&folder, depth),
+            Ok(folder) => self.enter(&folder, depth, false),
             Err(cause) => self.refuse(path, "unreadable", &format!("The folder can't be read: {cause}")),
         }
+    }
+
+    fn refuses_link(&mut self, link: &Path) -> bool {
+        let leaves =
+            self.confined_to.is_some_and(|top| link.canonicalize().is_ok_and(|to| !to.starts_with(top)));
+        if leaves {
+            self.refuse(link, "unsafe-link", "This link wasn't followed: it leaves the source.");
+        }
+        leaves
     }
 
     fn refuse(&mut self, path: &Path, code: &'static str, message: &str) {

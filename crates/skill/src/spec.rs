@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::rules::check_name;
-use crate::{Document, Found, Problem, Severity, yaml};
+use crate::{Document, Found, Problem, Severity, Skill, limits, yaml};
 
 const COMPATIBILITY_CHARS: usize = 500;
 
@@ -14,6 +14,30 @@ pub fn hold_to_spec(found: &mut Found) {
     }
     if let Some(skill) = &found.skill {
         found.problems.extend(violations(&skill.document));
+    }
+}
+
+impl Skill {
+    /// The skill with only what the spec allows: other keys are dropped, and values take the spec's form.
+    #[must_use]
+    pub fn within_spec(mut self) -> Self {
+        let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let mut keys = yaml::read(&self.frontmatter).unwrap_or_default();
+        for (key, value) in &mut keys {
+            match (key.as_str(), &mut *value) {
+                ("metadata", Value::Object(map)) => {
+                    map.values_mut().for_each(|value| *value = as_text(value).into());
+                }
+                ("allowed-tools", Value::Array(tools)) => {
+                    *value = tools.iter().map(as_text).collect::<Vec<_>>().join(" ").into();
+                }
+                _ => {}
+            }
+        }
+        keys.retain(|key, value| key_violation(key, value).is_none());
+        self.frontmatter = yaml::write(&keys);
+        self.description = self.description.chars().take(limits::DESCRIPTION_CHARS).collect();
+        self
     }
 }
 

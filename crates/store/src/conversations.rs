@@ -11,6 +11,9 @@ row! {
         pub space_id: Uuid,
         pub space_name: String,
         pub space_archived: bool,
+        pub skills_version: usize,
+        /// Whether its user is a member of its space.
+        pub is_member: bool,
         /// Who answers, unless a turn says otherwise.
         pub agent: String,
         /// `None` until the first message.
@@ -32,12 +35,25 @@ row! {
     }
 }
 
+/// Which of a user's conversations to list.
+#[derive(Debug, Clone, Copy)]
+pub struct ConversationFilter<'a> {
+    pub user_id: Uuid,
+    /// In the title or the start of the first message, in any case.
+    pub containing: &'a str,
+    pub space_id: Option<Uuid>,
+    pub agent: Option<&'a str>,
+    pub needs_membership: bool,
+    pub needs_message: bool,
+}
+
 macro_rules! select_conversations {
     ($rest:literal) => {
         concat!(
-            "SELECT c.id, c.user_id, s.id, s.name, s.archived, c.agent, c.title, c.message_count,
-                 c.turn_until, c.created_at, c.updated_at
-             FROM conversations c JOIN spaces s ON s.id = c.space_id ",
+            "SELECT c.id, c.user_id, s.id, s.name, s.archived, s.skills_version,
+                 CASE WHEN m.user_id IS NULL THEN 0 ELSE 1 END, c.agent, c.title, c.message_count, c.turn_until, c.created_at, c.updated_at
+             FROM conversations c JOIN spaces s ON s.id = c.space_id
+             LEFT JOIN members m ON m.space_id = c.space_id AND m.user_id = c.user_id ",
             $rest
         )
     };
@@ -75,28 +91,45 @@ impl Store {
         self.one(statement!(select_conversations!("WHERE c.id = ?1"), id)).await
     }
 
-    /// A user's conversations that have a message, the latest first, from after `cursor`.
+    /// The latest first, from after `cursor`.
     pub async fn conversations(
         &self,
-        user_id: Uuid,
-        containing: &str,
+        filter: ConversationFilter<'_>,
         cursor: Option<(Timestamp, Uuid)>,
         limit: usize,
     ) -> Result<Vec<ConversationRow>, StoreError> {
-        let literal = containing.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        let literal =
+            filter.containing.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         let (updated_at, id) = cursor.unwrap_or((Timestamp::MAX, Uuid::max()));
         self.all(statement!(
             select_conversations!(
-                "WHERE c.user_id = ?1 AND (c.updated_at, c.id) < (?2, ?3) AND c.search_text LIKE ?4 ESCAPE '!'
-                 ORDER BY c.updated_at DESC, c.id DESC LIMIT ?5"
+                "WHERE c.user_id = ?1 AND (c.updated_at, c.id) < (?2, ?3)
+                     AND (COALESCE(c.folded_title, '') LIKE ?4 ESCAPE '!' OR c.folded_opening LIKE ?4 ESCAPE '!')
+                     AND c.space_id = COALESCE(?5, c.space_id) AND c.agent = COALESCE(?6, c.agent)
+                     AND (?7 = 0 OR m.user_id IS NOT NULL) AND c.message_count >= ?8
+                 ORDER BY c.updated_at DESC, c.id DESC LIMIT ?9"
             ),
-            user_id,
+            filter.user_id,
             updated_at,
             id,
             format!("%{literal}%"),
+            filter.space_id,
+            filter.agent,
+            filter.needs_membership,
+            filter.needs_message,
             limit,
         ))
         .await
+    }
+
+    pub async fn rename_conversation(&self, id: Uuid, title: &str) -> Result<(), StoreError> {
+        let sql = "UPDATE conversations SET title = ?2, folded_title = ?3 WHERE id = ?1";
+        self.write([statement!(sql, id, title, title.to_lowercase())]).await
+    }
+
+    /// With its sessions and messages.
+    pub async fn delete_conversation(&self, id: Uuid) -> Result<(), StoreError> {
+        self.write([statement!("DELETE FROM conversations WHERE id = ?1", id)]).await
     }
 }
 

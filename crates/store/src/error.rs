@@ -24,10 +24,17 @@ pub enum Conflict {
     LeaseLost,
     /// Another process changed the same thing first.
     Stale,
+    /// A name that must be unique is in use.
+    NameTaken,
+    SpaceArchived,
+    SpaceFull,
 }
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error.to_string())
+        match error.sqlite_error().map(|error| error.extended_code.get()) {
+            Some(rusqlite::ffi::SQLITE_CONSTRAINT_UNIQUE) => Self::Conflict(Conflict::NameTaken),
+            _ => Self::Database(error.to_string()),
+        }
     }
 }

@@ -6,7 +6,7 @@
 //! ```
 //! # #[tokio::main(flavor = "current_thread")] async fn main() {
 //! let store = knowhow_store::Store::open(&knowhow_store::Database::Memory).await.unwrap();
-//! assert!(store.space("home").await.unwrap().is_some());
+//! assert!(store.space("home", knowhow_store::OWNER).await.unwrap().is_some());
 //! # }
 //! ```
 
@@ -14,19 +14,25 @@ mod conversations;
 mod error;
 mod messages;
 mod migrate;
+mod skills;
 mod spaces;
 mod sql;
 mod sqlite;
+mod tokens;
 mod turns;
+mod users;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use conversations::{ConversationRow, SessionRow};
+pub use conversations::{ConversationFilter, ConversationRow, SessionRow};
 pub use error::{Conflict, StoreError};
 pub use messages::{MessageRow, Role};
-pub use spaces::{HOME, OWNER, SpaceRow};
+pub use skills::{RevisionRow, SkillFilter, SkillRow, SkillWrite};
+pub use spaces::{HOME, MemberRow, SpaceRow};
+pub use tokens::TokenRow;
 pub use turns::Lease;
+pub use users::{OWNER, UserRow};
 
 /// Where the data is kept.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

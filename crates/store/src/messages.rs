@@ -37,6 +37,8 @@ row! {
         /// The agent whose turn it is.
         pub agent: String,
         pub created_at: Timestamp,
+        /// What a tool's result is a copy of.
+        pub source: Option<String>,
         pub detail: Option<String>,
         pub text: String,
     }
@@ -53,7 +55,7 @@ impl Store {
     /// Every message, oldest first.
     pub async fn history(&self, conversation_id: Uuid) -> Result<Vec<MessageRow>, StoreError> {
         self.all(statement!(
-            "SELECT position, id, turn_id, role, agent, created_at, detail, text FROM messages
+            "SELECT position, id, turn_id, role, agent, created_at, source, detail, text FROM messages
              WHERE conversation_id = ?1 ORDER BY position",
             conversation_id,
         ))
@@ -68,7 +70,7 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<MessageRow>, StoreError> {
         self.all(statement!(
-            "SELECT position, id, turn_id, role, agent, created_at, NULL, text FROM messages
+            "SELECT position, id, turn_id, role, agent, created_at, NULL, NULL, text FROM messages
              WHERE conversation_id = ?1 AND position < ?2 AND role <> 'tool' AND text <> ''
              ORDER BY position DESC LIMIT ?3",
             conversation_id,

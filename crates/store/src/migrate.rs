@@ -2,7 +2,8 @@ use crate::sql::statement;
 use crate::{Conflict, Store, StoreError};
 
 /// Only ever appended to. A `;` at the end of a line ends a statement.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1_conversations.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/1_conversations.sql"), include_str!("migrations/2_teams.sql")];
 
 impl Store {
     pub(crate) async fn migrate(&self) -> Result<(), StoreError> {

@@ -1,5 +1,7 @@
 //! The thin layer that queries are written against, whatever the database.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use uuid::Uuid;
 
@@ -10,6 +12,7 @@ pub(crate) enum Value {
     Null,
     Integer(i64),
     Text(String),
+    Bytes(Arc<[u8]>),
 }
 
 /// `statement!("… ?1 … ?2", a, b)`. The SQL is static, so users' text can only be a parameter.
@@ -113,6 +116,7 @@ column!(usize as Integer, |n| i64::try_from(n).unwrap_or(i64::MAX), |n| usize::t
 column!(bool as Integer, i64::from, |n| Some(n != 0));
 column!(Timestamp as Integer, Timestamp::as_microsecond, |n| Timestamp::from_microsecond(n).ok());
 column!(String as Text, String::from, Some);
+column!(Arc<[u8]> as Bytes, Arc::from, Some);
 column!(Uuid as Text, String::from, |text: String| text.parse().ok());
 
 impl From<&str> for Value {

@@ -10,7 +10,7 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior, params_from_iter};
 use tokio::sync::oneshot;
 
-use crate::sql::{Row, Statement, Value};
+use crate::sql::{Row, Statement, Value, statement};
 use crate::{Database, StoreError};
 
 const READERS: usize = 2;
@@ -55,7 +55,8 @@ impl Sqlite {
                 (open()?, (0..READERS).map(|_| open()).collect::<Result<_, _>>()?)
             }
         };
-        connection.execute_batch("PRAGMA foreign_keys = ON")?;
+        // Deleted text is overwritten, as it may be a secret that was purged.
+        connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
         connection.set_prepared_statement_cache_capacity(128);
 
         let (writes, queue) = mpsc::channel();
@@ -72,6 +73,19 @@ impl Sqlite {
 
     pub(crate) async fn read(&self, query: Statement) -> Result<Vec<Row>, StoreError> {
         ask(&self.reads, |answer| Job::Read(query, answer)).await
+    }
+
+    /// Empties the write-ahead log, which still holds what was deleted.
+    pub(crate) async fn scrub(&self) -> Result<(), StoreError> {
+        let mut rows =
+            ask(&self.writes, |answer| Job::Read(statement!("PRAGMA wal_checkpoint(TRUNCATE)"), answer))
+                .await?;
+        if rows.first_mut().map(Row::take).transpose()? == Some(true) {
+            return Err(StoreError::Database(
+                "it is deleted, but its log is in use and still holds a copy".into(),
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) async fn write(&self, statements: Vec<Statement>) -> Result<(), StoreError> {
@@ -177,6 +191,7 @@ fn query(connection: &Connection, statement: &Statement) -> Result<Vec<Row>, Sto
         let values = (0..columns).map(|column| match row.get_ref(column)? {
             ValueRef::Null => Ok(Value::Null),
             ValueRef::Integer(number) => Ok(Value::Integer(number)),
+            ValueRef::Blob(bytes) => Ok(Value::Bytes(bytes.into())),
             _ => row.get(column).map(Value::Text),
         });
         Ok(Row(values.collect::<Result<Vec<_>, _>>()?.into_iter()))
@@ -190,6 +205,7 @@ impl ToSql for Value {
             Self::Null => parameter.assign_null(),
             Self::Integer(number) => number.to_sql(parameter),
             Self::Text(text) => text.to_sql(parameter),
+            Self::Bytes(bytes) => bytes.to_sql(parameter),
         }
     }
 }

@@ -44,14 +44,15 @@ impl Lease {
             message.is_spoken(),
         );
         let insert = statement!(
-            "INSERT INTO messages (conversation_id, position, id, turn_id, role, agent, created_at, detail, text)
-             VALUES (?1, (SELECT last_position FROM conversations WHERE id = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+            "INSERT INTO messages (conversation_id, position, id, turn_id, role, agent, created_at, source, detail, text)
+             VALUES (?1, (SELECT last_position FROM conversations WHERE id = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
             self.conversation_id,
             message.id,
             self.turn_id,
             message.role,
             message.agent,
             message.created_at,
+            message.source,
             message.detail,
             message.text,
         );
@@ -64,13 +65,15 @@ impl Store {
     pub async fn begin_turn(&self, lease: Lease, title: &str, message: MessageRow) -> Result<(), StoreError> {
         let searched: String = message.text.chars().take(SEARCHED_CHARS).collect();
         let claim = statement!(
-            "UPDATE conversations SET turn_id = ?2, title = COALESCE(title, ?4), search_text = COALESCE(search_text, ?5)
+            "UPDATE conversations SET turn_id = ?2, title = COALESCE(title, ?4),
+                 folded_title = COALESCE(folded_title, ?5), folded_opening = COALESCE(folded_opening, ?6)
              WHERE id = ?1 AND (turn_id IS NULL OR turn_until < ?3)",
             lease.conversation_id,
             lease.turn_id,
             Timestamp::now(),
             title,
-            format!("{title}\n{searched}").to_lowercase(),
+            title.to_lowercase(),
+            searched.to_lowercase(),
         );
         let mut statements = vec![claim.or(Conflict::TurnInProgress)];
         statements.extend(lease.append(Some(message)));

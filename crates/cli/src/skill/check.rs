@@ -9,22 +9,20 @@ use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use knowhow::format::{self, Found, Problem, Severity};
 use serde_json::json;
 
+use crate::output::Output;
 use crate::terminal::{self, count, printable};
 
 #[derive(clap::Args)]
-pub(crate) struct Args {
+pub(super) struct Args {
     /// Skills' folders, folders of them, or SKILL.md files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Hold to the open Agent Skills spec
     #[arg(long)]
     strict: bool,
-    /// Print an array of {path, name, loads, problems}
-    #[arg(long)]
-    json: bool,
 }
 
-pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
+pub(super) fn run(args: &Args, output: Output) -> anyhow::Result<ExitCode> {
     let mut found = Vec::new();
     for path in &args.paths {
         found.extend(format::scan(path, |_| {})?);
@@ -32,12 +30,13 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let mut seen = HashSet::new();
     found.retain(|found| seen.insert(found.path.clone()));
     format::mark_shadowed(&mut found);
+    found.iter_mut().for_each(format::lint_folder);
     if args.strict {
         found.iter_mut().for_each(format::hold_to_spec);
     }
 
     let with = |severity| found.iter().flat_map(|f| &f.problems).filter(|p| p.severity == severity).count();
-    if args.json {
+    if output.json {
         let row = |f: &Found| json!({"path": f.path.to_string_lossy(), "name": f.name, "loads": f.skill.is_some(), "problems": f.problems});
         terminal::json(&found.iter().map(row).collect::<Vec<_>>())?;
     } else {
@@ -62,7 +61,7 @@ fn render(found: &Found, problem: &Problem) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let title = level.primary_title(printable(&problem.message)).id(problem.code);
+    let title = level.primary_title(printable(&problem.message)).id(&problem.code);
     let path = printable(&found.path.to_string_lossy()).into_owned();
     let report = match (problem.line, problem.line.and_then(|line| source_line(found, line))) {
         (Some(line), Some(text)) => {

@@ -1,25 +1,151 @@
+mod change;
 mod check;
+mod editor;
+mod export;
+mod history;
+mod import;
+mod source;
 mod view;
 
 use std::process::ExitCode;
 
-pub(crate) use view::report;
+use anyhow::bail;
+use knowhow::{Code, Error, SkillQuery, SkillSummary, Source, Uuid};
+
+use crate::client::{Access, Client, Target};
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// [default: your own; for the owner, home]
+    #[arg(long, value_name = "NAME")]
+    space: Option<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    target: Target,
+}
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {
-    /// List the skills that agents can have.
+enum Command {
+    /// List the app's skills, then the space's.
     List(view::ListArgs),
     /// Print a skill's instructions, or one of its files.
     Show(view::ShowArgs),
-    /// Say what is wrong with the skills in some folders.
+    /// Say what is wrong with the skills in some folders. It needs no server or data folder.
     Check(check::Args),
+    /// Write a new skill.
+    New(change::NewArgs),
+    /// Import skills from a folder, an archive, a SKILL.md, git or a URL.
+    Add(import::AddArgs),
+    /// Bring imported skills up to date with their sources.
+    Sync(import::SyncArgs),
+    /// Change a skill: by flags, or else in your editor.
+    Edit(change::EditArgs),
+    /// Switch a skill on.
+    Enable { name: String },
+    /// Switch a skill off, so that no agent has it.
+    Disable { name: String },
+    /// Delete a skill. It can be restored, unless it is purged.
+    Rm(change::RmArgs),
+    /// List a skill's revisions.
+    Log { name: String },
+    /// Show how two revisions differ.
+    Diff(history::DiffArgs),
+    /// Bring back a revision, or undo a delete.
+    Restore(history::RestoreArgs),
+    /// Write one skill or the whole space to a folder or a zip.
+    Export(export::Args),
 }
 
-pub(crate) async fn run(command: Command) -> anyhow::Result<ExitCode> {
-    match command {
-        Command::List(args) => view::list(args).await?,
-        Command::Show(args) => view::show(args).await?,
-        Command::Check(args) => return check::run(&args),
+/// The space that a command works in.
+struct Space {
+    client: Client,
+    name: String,
+    output: Output,
+}
+
+pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow::Result<ExitCode> {
+    let access = match &command {
+        Command::Check(args) => return check::run(args, output),
+        Command::New(_) | Command::Add(_) => Access::Write,
+        // The others change only what is there already.
+        _ => Access::Read,
+    };
+    let client = target.connect(access).await?;
+    let space = Space { name: output.relay(client.space(space).await)?, client, output };
+    let done = match command {
+        Command::Check(_) => unreachable!("it needs no space"),
+        Command::Add(args) => return output.relay(space.add(args).await),
+        Command::Sync(args) => return output.relay(space.sync(args).await),
+        Command::List(args) => space.list(args).await,
+        Command::Show(args) => space.show(args).await,
+        Command::New(args) => space.create(args).await,
+        Command::Edit(args) => space.edit(args).await,
+        Command::Enable { name } => space.switch(&name, true).await,
+        Command::Disable { name } => space.switch(&name, false).await,
+        Command::Rm(args) => space.remove(args).await,
+        Command::Log { name } => space.log(&name).await,
+        Command::Diff(args) => space.diff(args).await,
+        Command::Restore(args) => space.restore(args).await,
+        Command::Export(args) => space.export(args).await,
+    };
+    output.relay(done).map(|()| ExitCode::SUCCESS)
+}
+
+/// Which skill is meant, of those that have or had one name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Prefer {
+    /// The one that agents get.
+    InUse,
+    /// The space's, even if the app's shadows it.
+    Live,
+    LiveThenDeleted,
+    DeletedThenLive,
+    /// A wrong guess couldn't be undone.
+    OnlyOne,
+}
+
+impl Space {
+    async fn skills(&self, query: &SkillQuery) -> anyhow::Result<Vec<SkillSummary>> {
+        self.client.all(&["spaces", &self.name, "skills"], query).await
     }
-    Ok(ExitCode::SUCCESS)
+
+    /// The id of the skill with this name or id.
+    async fn id_of(&self, name: &str, prefer: Prefer) -> anyhow::Result<String> {
+        if name.parse::<Uuid>().is_ok() && name.contains('-') {
+            return Ok(name.to_owned());
+        }
+        let mut query = SkillQuery { name: Some(name.trim().to_owned()), ..SkillQuery::default() };
+        let mut found = self.skills(&query).await?;
+        if !matches!(prefer, Prefer::InUse | Prefer::Live) {
+            query.deleted = true;
+            found.extend(self.skills(&query).await?);
+        }
+        let own: Vec<_> = found.iter().filter(|skill| skill.source == Source::Space).collect();
+        if prefer == Prefer::OnlyOne && own.len() > 1 {
+            let describe = |skill: &&SkillSummary| {
+                format!("{}{}", skill.id, if skill.deleted { " (deleted)" } else { "" })
+            };
+            bail!(
+                "Several skills have had this name. Give one's id: {}",
+                own.iter().map(describe).collect::<Vec<_>>().join(", ")
+            );
+        }
+        let best = match prefer {
+            Prefer::InUse => found.iter().min_by_key(|skill| skill.source),
+            _ => found.iter().max_by_key(|s| {
+                (s.source == Source::Space, s.deleted == (prefer == Prefer::DeletedThenLive), s.updated_at)
+            }),
+        };
+        let missing = || {
+            Error::new(
+                Code::SkillNotFound,
+                format!("No skill {name:?} here. `knowhow skill list` names them all."),
+            )
+        };
+        Ok(best.ok_or_else(missing)?.id.clone())
+    }
 }

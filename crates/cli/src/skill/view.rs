@@ -1,89 +1,94 @@
-use std::io::Write;
-
-use anyhow::Context;
-use knowhow::format::Severity;
-use knowhow::{Entry, Snapshot};
+use knowhow::{SkillDetail, SkillQuery, SkillSummary, Source, UnusedSkill};
 use serde_json::json;
 
-use crate::settings::{AppArgs, Settings};
-use crate::terminal::{self, BOLD, DIM, count, printable};
+use super::{Prefer, Space};
+use crate::output::word;
+use crate::terminal::{self, count};
 
 #[derive(clap::Args)]
-pub(crate) struct ListArgs {
-    /// Print an array of {name, description, source, files, warnings}
+pub(super) struct ListArgs {
+    /// List the space's deleted skills instead
     #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    app: AppArgs,
+    deleted: bool,
 }
 
 #[derive(clap::Args)]
-pub(crate) struct ShowArgs {
+pub(super) struct ShowArgs {
     name: String,
     /// Print this file of the skill
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
-    #[command(flatten)]
-    app: AppArgs,
+    /// As it was at this revision
+    #[arg(long, value_name = "NUMBER")]
+    revision: Option<usize>,
 }
 
-async fn skills(args: AppArgs) -> anyhow::Result<Snapshot> {
-    Ok(Settings::new(args)?.builder().read_skills_once().build().await?.skills().await)
-}
-
-fn warnings(entry: &Entry) -> Vec<&str> {
-    entry.problems.iter().filter(|p| p.severity == Severity::Warning).map(|p| p.message.as_str()).collect()
-}
-
-/// Says on standard error what was skipped, shadowed or repaired.
-pub(crate) fn report(skills: &Snapshot) {
-    skills.unused().iter().for_each(terminal::warning);
-    let repaired = skills.entries().into_iter().filter(|entry| !warnings(entry).is_empty()).count();
-    if repaired > 0 {
-        terminal::note(format_args!(
-            "{} had to be repaired. `knowhow skill check DIR` says how.",
-            count(repaired, "skill")
-        ));
+impl Space {
+    pub(super) async fn list(&self, ListArgs { deleted }: ListArgs) -> anyhow::Result<()> {
+        let skills = self.skills(&SkillQuery { name: None, deleted, paths: self.output.json }).await?;
+        if self.output.json {
+            terminal::json(&skills.iter().map(to_json).collect::<Vec<_>>())?;
+        } else {
+            self.output.table(&skills, |skill| {
+                let state = if skill.enabled { "" } else { ", off" };
+                [skill.name.clone(), word(skill.source) + state, skill.description.clone()]
+            })?;
+        }
+        self.warn_of_unused(None).await;
+        let with_warnings = skills.iter().filter(|skill| !skill.warnings.is_empty());
+        let (shadowed, repaired): (Vec<_>, Vec<_>) =
+            with_warnings.partition(|skill| skill.source == Source::Space);
+        for skill in shadowed {
+            terminal::warning(skill.warnings.join(" "));
+        }
+        if !repaired.is_empty() {
+            terminal::note(format_args!(
+                "{} had to be repaired. `knowhow skill check DIR` says how.",
+                count(repaired.len(), "skill")
+            ));
+        }
+        Ok(())
     }
-}
 
-pub(crate) async fn list(args: ListArgs) -> anyhow::Result<()> {
-    let skills = skills(args.app).await?;
-    let entries = skills.entries();
-    if args.json {
-        let row = |e: &&std::sync::Arc<Entry>| {
-            let files: Vec<_> = e.files.iter().map(|file| &file.path).collect();
-            json!({"name": e.name, "description": e.description, "source": e.source, "files": files, "warnings": warnings(e)})
-        };
-        terminal::json(&entries.iter().map(row).collect::<Vec<_>>())?;
-    } else {
-        let width = entries.iter().map(|entry| entry.name.len()).max().unwrap_or_default();
-        let mut out = anstream::stdout().lock();
-        for entry in entries {
-            let source = json!(entry.source);
-            let description = entry.description.split_whitespace().collect::<Vec<_>>().join(" ");
-            writeln!(
-                out,
-                "{BOLD}{:width$}{BOLD:#}  {DIM}{:8}{DIM:#}  {}",
-                entry.name,
-                source.as_str().unwrap_or_default(),
-                printable(&description)
-            )?;
+    pub(super) async fn show(&self, ShowArgs { name, file, revision }: ShowArgs) -> anyhow::Result<()> {
+        let id =
+            self.id_of(&name, if revision.is_some() { Prefer::LiveThenDeleted } else { Prefer::InUse }).await;
+        if id.is_err() {
+            self.warn_of_unused(Some(&name)).await;
+        }
+        let (id, at) = (id?, [("revision", revision)]);
+        if let Some(path) = file {
+            let response = self.client.get(&["skills", &id, "files", &path]).query(&at).send().await?;
+            return Ok(terminal::content(&response.bytes().await?)?);
+        }
+        let skill: SkillDetail = self.client.get(&["skills", &id]).query(&at).json().await?;
+        if self.output.json {
+            return terminal::json(&skill);
+        }
+        let end = if skill.instructions.ends_with('\n') { "" } else { "\n" };
+        Ok(terminal::content(format!("{}{end}", skill.instructions).as_bytes())?)
+    }
+
+    /// Only managers are told of these, and for others there is nothing to report.
+    async fn warn_of_unused(&self, name: Option<&str>) {
+        let unused: Vec<UnusedSkill> =
+            self.client.all(&["spaces", &self.name, "unused-skills"], &()).await.unwrap_or_default();
+        for unused in unused.iter().filter(|unused| name.is_none_or(|name| unused.name == name)) {
+            terminal::warning(format_args!(
+                "{}: {}",
+                unused.path.as_ref().unwrap_or(&unused.name),
+                unused.problem.message
+            ));
         }
     }
-    report(&skills);
-    Ok(())
 }
 
-pub(crate) async fn show(ShowArgs { name, file, app }: ShowArgs) -> anyhow::Result<()> {
-    let skills = skills(app).await?;
-    let skill = skills.find(&name).await.with_context(|| {
-        skills.unused().iter().filter(|unused| *unused.name == name).for_each(terminal::warning);
-        format!("No skill {name:?} here. `knowhow skill list` names them all.")
-    })?;
-    let Some(path) = file else {
-        return Ok(terminal::content(format!("{}\n", skill.instructions.trim_end()).as_bytes())?);
-    };
-    let bytes = skill.file(&path).await?.with_context(|| format!("No file {path:?} in {name}."))?;
-    Ok(terminal::content(&bytes)?)
+fn to_json(skill: &SkillSummary) -> serde_json::Value {
+    let SkillSummary { name, description, source, paths, warnings, .. } = skill;
+    let mut row = json!({"name": name, "description": description, "source": source, "files": paths, "warnings": warnings});
+    if *source == Source::Space {
+        (row["id"], row["revision"], row["enabled"]) =
+            (json!(skill.id), json!(skill.revision), json!(skill.enabled));
+    }
+    row
 }

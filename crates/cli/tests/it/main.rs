@@ -4,5 +4,8 @@ mod chat;
 mod check;
 mod config;
 mod home;
+mod manage;
+mod scenario;
 mod serve;
+mod transfer;
 mod view;

@@ -1,7 +1,7 @@
 //! Each action, as calls of the library.
 
 use axum::extract::ws::Message;
-use knowhow::{Code, Error, Input, Result, SessionOptions, Turn};
+use knowhow::{Code, ConversationQuery, Error, Input, Result, SessionOptions, Turn};
 
 use super::connection::Connection;
 use super::events;
@@ -20,8 +20,12 @@ impl Connection {
             Ok(Action::GetSession(request)) => self.get_session(request).await,
             Ok(Action::GetConversationMessages(request)) => self.get_messages(request).await,
             Ok(Action::ListConversations(request)) => {
-                let query = request.query.as_deref().unwrap_or_default();
-                self.caller.conversations(query, &request.page()).await.map(Reply::conversations)
+                let query = ConversationQuery {
+                    query: request.query.clone().unwrap_or_default(),
+                    space: None,
+                    started: true,
+                };
+                self.caller.conversations(&query, &request.page()).await.map(Reply::conversations)
             }
             Ok(Action::Confirm(request)) => self.confirm(request).await,
             Ok(Action::Cancel(request)) => Err(self.cancel(request, id).await.err()?),
@@ -44,22 +48,16 @@ impl Connection {
     }
 
     async fn send_message(&mut self, request: SendMessage, request_id: Option<&str>) -> Result<Reply> {
-        if request.files.as_ref().is_some_and(|files| !files.is_empty()) {
-            return Err(Error::invalid(
-                "`files` isn't supported. Put text in the message, and pictures in `images`.",
-            ));
-        }
+        let streams = request.turn.stream.unwrap_or(true);
+        let input = request.turn.into_input()?;
         let (session, _) = self.caller.session(&request.session_id).await?;
         let input = Input {
-            images: request.images(),
-            text: request.message,
-            skill: request.skill,
-            agent: request.agent.filter(|agent| !agent.trim().is_empty()).or(Some(session.agent.name)),
-            model: request.model,
+            agent: input.agent.or(Some(session.agent.name)),
             label: request_id.map(str::to_owned),
+            ..input
         };
         let turn = self.caller.send(session.conversation_id, input).await?;
-        self.follow(turn, request.stream.unwrap_or(true));
+        self.follow(turn, streams);
         Ok(Reply::Accepted {})
     }
 
@@ -89,10 +87,12 @@ impl Connection {
     }
 
     async fn confirm(&mut self, Confirm { session_id, approved }: Confirm) -> Result<Reply> {
-        let turn = self.turn_of(&session_id).await?.filter(|turn| turn.confirm(approved));
-        let nothing_waits =
-            || Error::new(Code::NoPendingConfirmation, "No tool call of this session waits for an answer.");
-        self.follow(turn.ok_or_else(nothing_waits)?, true);
+        let (_, conversation) = self.caller.session(&session_id).await.map_err(|error| match error.code {
+            Code::SessionNotFound => Error { code: Code::NoPendingConfirmation, ..error },
+            _ => error,
+        })?;
+        let turn = self.caller.confirm(conversation.id, approved).await?;
+        self.follow(turn, true);
         Ok(Reply::Confirmed { approved })
     }
 

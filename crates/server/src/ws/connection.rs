@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{self, BoxStream, SelectAll};
 use futures_util::{SinkExt, StreamExt};
-use knowhow::{Caller, Error, Event, Turn};
+use knowhow::{Caller, Code, Error, Event, Turn};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use uuid::Uuid;
 
@@ -35,11 +35,10 @@ impl Connection {
     }
 
     pub(super) async fn run(mut self, mut socket: WebSocket) {
-        // An error is the client's going away. Its turns run on without it.
         let _ = self.serve(&mut socket).await;
     }
 
-    async fn serve(&mut self, socket: &mut WebSocket) -> Result<(), axum::Error> {
+    async fn serve(&mut self, socket: &mut WebSocket) -> Result<(), Closed> {
         let mut keepalive = interval_at(Instant::now() + KEEPALIVE, KEEPALIVE);
         keepalive.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -51,23 +50,42 @@ impl Connection {
                     }
                 }
                 _ = keepalive.tick() => {
+                    self.check_token(socket, None).await?;
                     for followed in self.followed.values() {
                         socket.send(events::keepalive(&followed.request_id)).await?;
                     }
                 }
-                received = socket.recv() => {
-                    let answer = match received {
-                        Some(Ok(Message::Text(text))) => Box::pin(self.answer(Request::parse(&text))).await,
-                        Some(Ok(Message::Binary(_))) => Some(events::error(None, &Error::invalid("A frame is JSON, sent as text."))),
-                        Some(Ok(_)) => None,
-                        Some(Err(cause)) => return refuse_and_close(socket, &cause).await,
-                        None => return Ok(()),
-                    };
-                    if let Some(frame) = answer {
-                        socket.send(frame).await?;
-                    }
-                }
+                received = socket.recv() => match received {
+                    Some(Ok(message)) => Box::pin(self.receive(socket, message)).await?,
+                    Some(Err(cause)) => return Err(refuse_unreadable(socket, &cause).await),
+                    None => return Ok(()),
+                },
             }
+        }
+    }
+
+    async fn receive(&mut self, socket: &mut WebSocket, message: Message) -> Result<(), Closed> {
+        let request = match message {
+            Message::Text(text) => Request::parse(&text),
+            Message::Binary(_) => {
+                Request { request_id: None, action: Err(Error::invalid("A frame is JSON, sent as text.")) }
+            }
+            _ => return Ok(()),
+        };
+        self.check_token(socket, request.request_id.as_deref()).await?;
+        if let Some(frame) = self.answer(request).await {
+            socket.send(frame).await?;
+        }
+        Ok(())
+    }
+
+    /// A socket mustn't outlive its token. If the database is down, the action will say so.
+    async fn check_token(&mut self, socket: &mut WebSocket, request_id: Option<&str>) -> Result<(), Closed> {
+        match self.caller.check_token().await {
+            Err(error) if error.code == Code::Unauthorized => {
+                Err(refuse_and_close(socket, request_id, &error).await)
+            }
+            _ => Ok(()),
         }
     }
 
@@ -94,15 +112,26 @@ impl Connection {
     }
 }
 
+/// The connection is over. Its turns run on without it.
+struct Closed;
+
+impl From<axum::Error> for Closed {
+    fn from(_: axum::Error) -> Self {
+        Self
+    }
+}
+
 /// After a frame that is too large or isn't UTF-8, the next one's start can't be found.
-async fn refuse_and_close(socket: &mut WebSocket, cause: &axum::Error) -> Result<(), axum::Error> {
+async fn refuse_unreadable(socket: &mut WebSocket, cause: &axum::Error) -> Closed {
     let error =
         Error::invalid(format!("A frame is UTF-8 text of at most 16 MiB. This one can't be read: {cause}."));
-    socket.feed(events::error(None, &error)).await?;
-    socket
-        .send(Message::Close(Some(CloseFrame {
-            code: close_code::POLICY,
-            reason: "unreadable frame".into(),
-        })))
-        .await
+    refuse_and_close(socket, None, &error).await
+}
+
+async fn refuse_and_close(socket: &mut WebSocket, request_id: Option<&str>, error: &Error) -> Closed {
+    let _ = socket.feed(events::error(request_id, error)).await;
+    let _ = socket
+        .send(Message::Close(Some(CloseFrame { code: close_code::POLICY, reason: "refused".into() })))
+        .await;
+    Closed
 }

@@ -223,7 +223,7 @@ pub(super) fn of_turn(request_id: &str, event: &Event) -> Message {
         }
         Event::Confirm(call) => {
             // As parsed, so that the user approves exactly what the tool will get.
-            let arguments = Value::from(call.parse_arguments().unwrap_or_default());
+            let arguments = call.shown_arguments();
             let data = PendingCall {
                 tool_id: &call.name,
                 action_description: format!("Run {} with {arguments}", call.name),
@@ -231,8 +231,7 @@ pub(super) fn of_turn(request_id: &str, event: &Event) -> Message {
             Body::WriteConfirmationRequired { data: Data { request_id, rest: Question { data } } }
         }
         Event::ToolCall(call) => {
-            let arguments =
-                call.parse_arguments().map_or_else(|_| call.arguments.as_str().into(), Value::from);
+            let arguments = call.shown_arguments();
             chunk(&call.name, ToolStep::ToolCall { id: &call.id, name: &call.name, arguments })
         }
         Event::ToolResult(knowhow::ToolResult { call_id, name, text, is_error }) => {

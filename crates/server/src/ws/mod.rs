@@ -6,17 +6,17 @@ mod events;
 mod replies;
 mod requests;
 
+use axum::Extension;
 use axum::extract::WebSocketUpgrade;
 use axum::response::Response;
+use knowhow::Caller;
 use schemars::generate::SchemaSettings;
-
-use crate::auth::SocketCaller;
 
 const FRAME_BYTES: usize = 16 << 20;
 /// The default of 128 KiB each way would be most of an idle connection's memory.
 const BUFFER_BYTES: usize = 4 << 10;
 
-pub(crate) async fn upgrade(SocketCaller(caller): SocketCaller, upgrade: WebSocketUpgrade) -> Response {
+pub(crate) async fn upgrade(Extension(caller): Extension<Caller>, upgrade: WebSocketUpgrade) -> Response {
     upgrade
         .max_message_size(FRAME_BYTES)
         .max_frame_size(FRAME_BYTES)

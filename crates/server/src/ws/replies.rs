@@ -94,12 +94,12 @@ impl Reply {
     }
 
     pub(super) fn messages(page: Page<ChatMessage>, conversation: Uuid, user: &Named) -> Self {
-        let message = |ChatMessage { id, role, agent, text, created_at }| {
+        let message = |ChatMessage { id, role, agent, text, created_at, .. }| {
             let (direction, from) = match role {
                 Speaker::User => {
                     (Direction::Inbound, Participant { id: user.id, r#type: "user", name: user.name.clone() })
                 }
-                Speaker::Agent => {
+                Speaker::Agent | Speaker::Tool => {
                     let id = agent_participant(conversation, &agent);
                     (Direction::Outbound, Participant { id, r#type: "ai-agent", name: agent })
                 }

@@ -1,11 +1,13 @@
 //! The frames that clients send.
 
-use knowhow::model::Image;
 use knowhow::{Code, Error, PageRequest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+
+use crate::TurnRequest;
+use crate::input::wrong_field;
 
 /// It is repeated in every event of a turn.
 const REQUEST_ID_BYTES: usize = 256;
@@ -53,36 +55,12 @@ pub(super) struct Metadata {
     pub(super) space: Option<String>,
 }
 
-/// Starts a turn.
-#[derive(Deserialize, JsonSchema)]
+#[derive(JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct SendMessage {
     pub(super) session_id: String,
-    /// At most 1 MiB. It is stored exactly as it is.
-    pub(super) message: String,
-    /// A skill for this turn only. One that doesn't resolve refuses the turn; a blank one is none.
-    pub(super) skill: Option<String>,
-    /// Who answers this turn, if not the session's agent.
-    pub(super) agent: Option<String>,
-    /// One of the configured models.
-    pub(super) model: Option<String>,
-    /// With false, no tokens or chunks are sent.
-    pub(super) stream: Option<bool>,
-    /// Entries of `{url, detail?}`, with an https or base64 data URL. A malformed one is dropped.
-    #[serde(default)]
-    images: Value,
-    /// Not supported: any entry refuses the turn.
-    pub(super) files: Option<Vec<Value>>,
-}
-
-impl SendMessage {
-    pub(super) fn images(&self) -> Vec<Image> {
-        let image = |entry: &Value| {
-            let detail = if entry["detail"].is_null() { None } else { Some(entry["detail"].as_str()?) };
-            Image::new(entry["url"].as_str()?, detail)
-        };
-        self.images.as_array().into_iter().flatten().filter_map(image).collect()
-    }
+    #[serde(flatten)]
+    pub(super) turn: TurnRequest,
 }
 
 /// Describes a session. If it has a turn in progress, that turn's events follow, from the first.
@@ -161,14 +139,18 @@ impl Request {
 }
 
 impl Action {
-    /// By hand, as serde's tagged enums can't say which field is wrong.
+    /// By hand, as serde's tagged enums and flattened fields can't say which field is wrong.
     fn parse(mut frame: Map<String, Value>) -> Result<Self, Error> {
         let Some(Value::String(action)) = frame.swap_remove("action") else {
             return Err(Error::invalid("A frame needs an `action`, as a string."));
         };
         match action.as_str() {
             "create_conversation_session" => fields(frame).map(Self::CreateConversationSession),
-            "send_message" => fields(frame).map(Self::SendMessage),
+            "send_message" => {
+                let GetSession { session_id } =
+                    fields(frame.swap_remove_entry("sessionId").into_iter().collect())?;
+                Ok(Self::SendMessage(SendMessage { session_id, turn: fields(frame)? }))
+            }
             "get_session" => fields(frame).map(Self::GetSession),
             "get_conversation_messages" => fields(frame).map(Self::GetConversationMessages),
             "list_conversations" => fields(frame).map(Self::ListConversations),
@@ -181,6 +163,5 @@ impl Action {
 }
 
 fn fields<T: DeserializeOwned>(frame: Map<String, Value>) -> Result<T, Error> {
-    serde_path_to_error::deserialize(frame)
-        .map_err(|error| Error::invalid(format!("{:.300}", error.to_string())))
+    serde_path_to_error::deserialize(frame).map_err(|error| wrong_field(&error))
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::harness::{BODY, PATIENCE, Server, agreeable, app, greet, tool_results, write, write_skill};
 
 async fn instructions(app: &Knowhow, name: &str) -> Option<String> {
-    app.skills().await.find(name).await.map(|skill| skill.instructions.to_string())
+    app.skills().await.find(name).await.unwrap().map(|skill| skill.text.instructions.to_string())
 }
 
 async fn becomes(app: &Knowhow, name: &str, expected: Option<&str>) {
@@ -50,7 +50,7 @@ async fn the_first_source_with_a_name_wins_and_the_losers_are_reported() {
         (at(second.path(), "both"), "shadowed"),
         (at(first.path(), "greet"), "shadowed"),
     ];
-    assert_eq!(unused, expected);
+    assert_eq!(unused, expected.map(|(path, code)| (path, code.to_owned())));
 }
 
 #[tokio::test]

@@ -89,16 +89,27 @@ pub(crate) struct Server {
 impl Server {
     pub(crate) async fn start(builder: Builder) -> Self {
         let app = builder.build().await.unwrap();
+        Self::serve(knowhow_server::router(&app), app).await
+    }
+
+    pub(crate) async fn serve(router: axum::Router, app: Knowhow) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let mut task = JoinSet::new();
-        task.spawn(knowhow_server::serve(listener, knowhow_server::router(app.clone())));
+        task.spawn(knowhow_server::serve(listener, router));
         Self { app, address, _task: task }
     }
 
     pub(crate) async fn connect(&self) -> Client {
-        let (socket, _) = connect_async(format!("ws://{}/ws?token={TOKEN}", self.address)).await.unwrap();
-        Client { socket, session: Value::Null }
+        self.connect_as(TOKEN).await.unwrap()
+    }
+
+    /// A refusal gives its status.
+    pub(crate) async fn connect_as(&self, token: &str) -> Result<Client, u16> {
+        match connect_async(format!("ws://{}/ws?token={token}", self.address)).await {
+            Err(tokio_tungstenite::tungstenite::Error::Http(response)) => Err(response.status().as_u16()),
+            connected => Ok(Client { socket: connected.unwrap().0, session: Value::Null }),
+        }
     }
 
     /// A client with a new session.

@@ -1,11 +1,17 @@
 #![cfg(test)]
 
+mod access;
+mod conversations;
 mod folders;
 mod harness;
+mod import;
 mod named_skill;
 mod prefix;
 mod protocol;
 mod read_skill;
+mod rest;
+mod skills;
 mod start;
+mod tokens;
 mod tools;
 mod turns;

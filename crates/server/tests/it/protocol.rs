@@ -12,7 +12,9 @@ use crate::harness::{Server, TOKEN, agreeable, app, code};
 
 #[test]
 fn the_published_schemas_are_current() {
-    for (name, schema) in knowhow_server::frame_schemas() {
+    for (name, schema) in
+        knowhow_server::frame_schemas().into_iter().chain([("openapi.json", knowhow_server::openapi())])
+    {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/schemas").join(name);
         let text = format!("{schema:#}\n");
         if std::env::var_os("UPDATE_DOCS").is_some() {
@@ -92,7 +94,7 @@ async fn a_bad_frame_gets_its_cause_and_the_connection_goes_on() {
             "confirm_tool_action",
             json!({"sessionId": nobody, "approved": true}),
             "NO_PENDING_CONFIRMATION",
-            "No tool call",
+            "No session",
         ),
     ] {
         fields["requestId"] = "r".into();

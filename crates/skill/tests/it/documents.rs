@@ -6,7 +6,7 @@ const CLEAN: &str =
 #[track_caller]
 fn check(text: impl AsRef<[u8]>, codes: &[&str]) -> Option<Document> {
     let parsed = parse(text.as_ref());
-    let found: Vec<_> = parsed.problems.iter().map(|problem| problem.code).collect();
+    let found: Vec<_> = parsed.problems.iter().map(|problem| &problem.code).collect();
     assert_eq!(found, codes, "in {:?}", String::from_utf8_lossy(text.as_ref()));
     parsed.document
 }

@@ -47,8 +47,9 @@ impl Tree {
             let files = found.skill.as_ref().map_or("skipped".to_owned(), |skill| {
                 format!("[{}]", skill.files.iter().map(|f| f.path.as_str()).collect::<Vec<_>>().join(" "))
             });
-            let words =
-                [found.name.as_str(), &files].into_iter().chain(found.problems.iter().map(|p| p.code));
+            let words = [found.name.as_str(), &files]
+                .into_iter()
+                .chain(found.problems.iter().map(|p| p.code.as_str()));
             words.collect::<Vec<_>>().join(" ")
         };
         assert_eq!(self.scan().iter().map(line).collect::<Vec<_>>(), expected);
@@ -192,7 +193,34 @@ fn strictness_is_the_open_spec() {
         let mut found =
             Tree::new().file("root/a/SKILL.md", &format!("---\n{yaml}\n---\nBody.")).scan().remove(0);
         hold_to_spec(&mut found);
-        let codes = found.problems.iter().filter(|p| p.severity == Severity::Error).map(|p| p.code);
+        let codes = found.problems.iter().filter(|p| p.severity == Severity::Error).map(|p| p.code.as_str());
         assert_eq!(codes.collect::<Vec<_>>(), errors, "{yaml}");
     }
+}
+
+#[test]
+fn an_import_follows_no_link_out_of_its_source() {
+    let tree = Tree::new()
+        .skill("outside/real")
+        .skill("root/a")
+        .skill("root/a/inner")
+        .file("root/a/docs/x.md", "")
+        .link("root/a/secret", "outside/real/SKILL.md")
+        .link("root/alias", "root/a/inner")
+        .link("root/folder", "outside/real")
+        .link("root/file/SKILL.md", "outside/real/SKILL.md");
+    let (zip, left_out) = knowhow_skill::pack_folder(&tree.path("root"), false).unwrap();
+    let summaries = |candidates: &[_]| candidates.iter().map(crate::archives::summary).collect::<Vec<_>>();
+    assert_eq!(
+        summaries(&knowhow_skill::unpack(&zip, None).unwrap()),
+        ["a: a [docs/x.md inner/SKILL.md]", "alias: alias []"]
+    );
+    assert_eq!(
+        summaries(&left_out),
+        [
+            "a: a refused file-left-out",
+            "file: file refused unsafe-link",
+            "folder: folder refused unsafe-link"
+        ]
+    );
 }

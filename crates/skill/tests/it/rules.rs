@@ -21,6 +21,8 @@ fn each_rule_is_enforced() {
         (SkillDraft::new("a", "d", "\n"), Rule::NoInstructions),
         (SkillDraft::new("a", "d", "i".repeat((1 << 20) + 1)), Rule::SkillMdTooLarge),
         (SkillDraft::new("a", "d", "i\0"), Rule::NotText),
+        (SkillDraft { frontmatter: "name: b".into(), ..draft() }, Rule::Frontmatter),
+        (SkillDraft { frontmatter: "a: 1\n---\nb: 2".into(), ..draft() }, Rule::Frontmatter),
         (draft().file("../x", ""), Rule::PathOutside("../x".into())),
         (draft().file("skill.md", ""), Rule::PathIsSkillMd),
         (draft().file("x", "").file("./x", ""), Rule::PathTwice("x".into())),

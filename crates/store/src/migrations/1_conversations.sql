@@ -1,28 +1,36 @@
 -- Ids are UUIDs as text, times are microseconds since 1970, and flags are 0 or 1.
 
-CREATE TABLE users (
-    id TEXT PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE
-);
-
-INSERT INTO users VALUES ('00000000-0000-4000-8000-000000000001', 'owner');
-
 CREATE TABLE spaces (
     id TEXT PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
-    archived BIGINT NOT NULL DEFAULT 0
+    archived BIGINT NOT NULL DEFAULT 0,
+    skill_count BIGINT NOT NULL DEFAULT 0,
+    -- Grows with every change of its skills, so that any process can tell whether its list is current.
+    skills_version BIGINT NOT NULL DEFAULT 0
 );
 
 INSERT INTO spaces (id, name) VALUES ('00000000-0000-4000-8000-000000000002', 'home');
 
+CREATE TABLE users (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    -- Set for a product's end user, whose name is the product's own and means nothing elsewhere.
+    guest_of TEXT REFERENCES spaces
+);
+
+CREATE UNIQUE INDEX users_by_name ON users (name) WHERE guest_of IS NULL;
+
+INSERT INTO users (id, name) VALUES ('00000000-0000-4000-8000-000000000001', 'owner');
+
 CREATE TABLE conversations (
     id TEXT PRIMARY KEY,
     space_id TEXT NOT NULL REFERENCES spaces,
-    user_id TEXT NOT NULL REFERENCES users,
+    user_id TEXT NOT NULL REFERENCES users ON DELETE CASCADE,
     agent TEXT NOT NULL,
     title TEXT,
     -- The title and the start of the first message in lowercase, as databases fold case differently.
-    search_text TEXT,
+    folded_title TEXT,
+    folded_opening TEXT,
     -- Counts the messages that people see.
     message_count BIGINT NOT NULL DEFAULT 0,
     last_position BIGINT NOT NULL DEFAULT 0,
@@ -51,8 +59,12 @@ CREATE TABLE messages (
     role TEXT NOT NULL,
     agent TEXT NOT NULL,
     created_at BIGINT NOT NULL,
+    -- What a tool's result is a copy of, such as a skill, so that a purge can find it.
+    source TEXT,
     -- JSON kept as text: images, tool calls, or the call that a result answers.
     detail TEXT,
     text TEXT NOT NULL,
     PRIMARY KEY (conversation_id, position)
 );
+
+CREATE INDEX messages_by_source ON messages (source) WHERE source IS NOT NULL;

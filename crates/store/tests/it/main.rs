@@ -34,6 +34,7 @@ fn message(role: Role, text: &str) -> MessageRow {
         role,
         agent: "north".into(),
         created_at,
+        source: None,
         detail: None,
         text: text.into(),
     }

@@ -1,0 +1,211 @@
+//! Commands speak REST: to a server, or to the same router in this process on a local data folder.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, IF_MATCH};
+use axum::http::{Method, Request};
+use axum::{Extension, Router};
+use knowhow::{Builder, Me, Page, PageRequest};
+use knowhow_server::Refusal;
+use reqwest::{Response, Url};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tower::ServiceExt;
+
+use crate::settings::{AppArgs, Settings, variable};
+
+/// Which Knowhow a command works on.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where")]
+pub(crate) struct Target {
+    /// A server to use instead of the local data folder. Its token is read from KNOWHOW_TOKEN [env: KNOWHOW_SERVER]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["skills", "database"])]
+    server: Option<String>,
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+/// Whether a command may make the data folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+pub(crate) struct Client {
+    base: Url,
+    transport: Transport,
+}
+
+enum Transport {
+    Local(Router),
+    Remote { http: reqwest::Client, token: String },
+}
+
+impl Target {
+    pub(crate) async fn connect(self, access: Access) -> anyhow::Result<Client> {
+        self.connect_with(access, |_, app| Ok(app)).await
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.server().is_some()
+    }
+
+    /// `adjust` adds to a local app, and isn't called for a server.
+    pub(crate) async fn connect_with(
+        self,
+        access: Access,
+        adjust: impl FnOnce(&Settings, Builder) -> anyhow::Result<Builder>,
+    ) -> anyhow::Result<Client> {
+        let (server, settings) = (self.server(), Settings::new(self.app)?);
+        if let Some(server) = server {
+            return Client::remote(&server, &settings);
+        }
+        let app = adjust(&settings, settings.builder())?
+            .database(settings.database(access)?)
+            .read_skills_once()
+            .build()
+            .await?;
+        let router = knowhow_server::router(&app).layer(Extension(app.owner()));
+        Ok(Client { base: "http://localhost".parse()?, transport: Transport::Local(router) })
+    }
+
+    /// A flag that names local data beats the variable.
+    fn server(&self) -> Option<String> {
+        self.server.clone().or_else(|| variable("KNOWHOW_SERVER").filter(|_| !self.app.names_local_data()))
+    }
+}
+
+impl Client {
+    fn remote(server: &str, settings: &Settings) -> anyhow::Result<Self> {
+        let base = Url::parse(server).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let base = base.context("The server's URL must look like http://127.0.0.1:8787.")?;
+        // The local owner's token goes to no other machine.
+        let own = || {
+            std::fs::read_to_string(settings.data_folder().ok()?.join("token"))
+                .ok()
+                .filter(|_| is_loopback(&base))
+        };
+        let token =
+            variable("KNOWHOW_TOKEN").or_else(own).context("The server needs a token. Set KNOWHOW_TOKEN.")?;
+        let http = http_client(&base).redirect(reqwest::redirect::Policy::none()).build()?;
+        Ok(Self { base, transport: Transport::Remote { http, token: token.trim().to_owned() } })
+    }
+
+    /// A call of the route under `/api` with these parts.
+    pub(crate) fn call(&self, method: Method, parts: &[&str]) -> Call<'_> {
+        let mut url = self.base.clone();
+        url.path_segments_mut().expect("an http URL has a path").pop_if_empty().push("api").extend(parts);
+        Call { client: self, url, request: Request::builder().method(method), body: Vec::new() }
+    }
+
+    pub(crate) fn get(&self, parts: &[&str]) -> Call<'_> {
+        self.call(Method::GET, parts)
+    }
+
+    pub(crate) fn post(&self, parts: &[&str]) -> Call<'_> {
+        self.call(Method::POST, parts)
+    }
+
+    /// Every item of a list.
+    pub(crate) async fn all<T: DeserializeOwned>(
+        &self,
+        parts: &[&str],
+        query: &impl Serialize,
+    ) -> anyhow::Result<Vec<T>> {
+        let (mut items, mut request) = (Vec::new(), PageRequest { cursor: None, limit: Some(1000) });
+        loop {
+            let page: Page<T> = self.get(parts).query(query).query(&request).json().await?;
+            items.extend(page.items);
+            if page.next.is_none() {
+                return Ok(items);
+            }
+            request.cursor = page.next;
+        }
+    }
+
+    pub(crate) async fn me(&self) -> anyhow::Result<Me> {
+        self.get(&["me"]).json().await
+    }
+
+    /// `given`, or else the caller's own space.
+    pub(crate) async fn space(&self, given: Option<String>) -> anyhow::Result<String> {
+        match given {
+            Some(space) => Ok(space),
+            None => self.me().await?.space.context("You are in no space yet. Ask a manager to add you."),
+        }
+    }
+}
+
+pub(crate) struct Call<'a> {
+    client: &'a Client,
+    url: Url,
+    request: axum::http::request::Builder,
+    body: Vec<u8>,
+}
+
+impl Call<'_> {
+    pub(crate) fn query(mut self, fields: &impl Serialize) -> Self {
+        let serializer = serde_urlencoded::Serializer::new;
+        fields.serialize(serializer(&mut self.url.query_pairs_mut())).expect("a query is flat");
+        self
+    }
+
+    pub(crate) fn with(self, body: &impl Serialize) -> Self {
+        let body = serde_json::to_vec(body).expect("a body is plain data");
+        Self { request: self.request.header(CONTENT_TYPE, "application/json"), body, ..self }
+    }
+
+    pub(crate) fn upload(self, body: Vec<u8>) -> Self {
+        Self { request: self.request.header(CONTENT_TYPE, "application/octet-stream"), body, ..self }
+    }
+
+    /// Makes it depend on `revision` being still the skill's latest.
+    pub(crate) fn seen(self, revision: Option<usize>) -> Self {
+        let request = revision
+            .into_iter()
+            .fold(self.request, |request, number| request.header(IF_MATCH, format!("\"{number}\"")));
+        Self { request, ..self }
+    }
+
+    /// A refusal comes back as a [`knowhow::Error`].
+    pub(crate) async fn send(self) -> anyhow::Result<Response> {
+        let request = self.request.uri(self.url.as_str());
+        let response = match &self.client.transport {
+            Transport::Local(router) => {
+                let response =
+                    router.clone().oneshot(request.body(axum::body::Body::from(self.body))?).await?;
+                Response::from(response.map(|body| reqwest::Body::wrap_stream(body.into_data_stream())))
+            }
+            Transport::Remote { http, token } => {
+                let request = request.header(AUTHORIZATION, format!("Bearer {token}")).body(self.body)?;
+                let sent = http.execute(request.try_into()?).await.map_err(reqwest::Error::without_url);
+                sent.with_context(|| format!("{} can't be reached", self.url.origin().ascii_serialization()))?
+            }
+        };
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        match serde_json::from_slice::<Refusal>(&response.bytes().await?) {
+            Ok(refusal) => Err(refusal.error.into()),
+            Err(_) => bail!("The server answered {status}. Is it a Knowhow server?"),
+        }
+    }
+
+    pub(crate) async fn json<T: DeserializeOwned>(self) -> anyhow::Result<T> {
+        serde_json::from_slice(&self.send().await?.bytes().await?)
+            .context("The server's answer can't be read")
+    }
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
+pub(crate) fn http_client(url: &Url) -> reqwest::ClientBuilder {
+    let client = reqwest::Client::builder().user_agent(concat!("knowhow/", env!("CARGO_PKG_VERSION")));
+    let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5));
+    if is_loopback(url) { client.no_proxy() } else { client }
+}

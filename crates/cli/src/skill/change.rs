@@ -1,0 +1,224 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use knowhow::format::{Document, FilePath, is_executable, limits};
+use knowhow::{Created, NewFile, NewSkill, SkillDetail, SkillDraft, SkillPatch};
+use reqwest::Method;
+use serde_json::json;
+
+use super::source::read_file;
+use super::{Prefer, Space, editor};
+use crate::output::confirm;
+
+/// What both `new` and `edit` can set.
+#[derive(clap::Args)]
+struct Fields {
+    /// What it does and when to use it
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
+    /// What the agent should do
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    instructions: Option<String>,
+    /// Take the text from a SKILL.md, or from standard input with -
+    #[arg(long, value_name = "FILE", conflicts_with = "instructions")]
+    from: Option<PathBuf>,
+    /// Add a file, or replace one. Without =LOCAL it is read from PATH. Repeat it for more
+    #[arg(long = "file", value_name = "PATH[=LOCAL]")]
+    files: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct NewArgs {
+    /// Lowercase words joined by dashes: weekly-report
+    name: String,
+    #[command(flatten)]
+    fields: Fields,
+}
+
+#[derive(clap::Args)]
+pub(super) struct EditArgs {
+    name: String,
+    /// Give it another name
+    #[arg(long, value_name = "NAME")]
+    rename: Option<String>,
+    #[command(flatten)]
+    fields: Fields,
+    /// Remove a file. Repeat it for more
+    #[arg(long, value_name = "PATH")]
+    rm_file: Vec<FilePath>,
+    /// Go ahead only if this is still its latest revision
+    #[arg(long, value_name = "NUMBER")]
+    if_revision: Option<usize>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct RmArgs {
+    /// Its name or id
+    name: String,
+    /// Also remove its history and the copies that agents have read, for good
+    #[arg(long)]
+    purge: bool,
+    /// Don't ask before a purge
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Fields {
+    fn files(&self) -> anyhow::Result<Vec<NewFile>> {
+        let read = |argument: &String| {
+            let (path, local) = argument.split_once('=').unwrap_or((argument, argument));
+            let file = NewFile::new(path, read_file(Path::new(local), limits::FILE_BYTES)?);
+            Ok(NewFile {
+                executable: Some(std::fs::metadata(local).is_ok_and(|metadata| is_executable(&metadata))),
+                ..file
+            })
+        };
+        self.files.iter().map(read).collect()
+    }
+}
+
+impl Space {
+    pub(super) async fn create(&self, NewArgs { name, fields }: NewArgs) -> anyhow::Result<()> {
+        let files = fields.files()?;
+        let send = async |new: NewSkill| {
+            self.client.post(&["spaces", &self.name, "skills"]).with(&new).json::<Created>().await
+        };
+        let from_document = |name: String, description: Option<String>, document: Document| NewSkill {
+            name,
+            description: description.unwrap_or(document.description),
+            instructions: document.instructions,
+            frontmatter: document.extra,
+            files: files.clone(),
+        };
+        let created = if let Some(instructions) = fields.instructions {
+            send(NewSkill {
+                files: files.clone(),
+                ..NewSkill::new(name, fields.description.unwrap_or_default(), instructions)
+            })
+            .await?
+        } else if let Some(path) = &fields.from {
+            send(from_document(name, fields.description, editor::read(path)?)).await?
+        } else {
+            let description = fields.description.as_deref().unwrap_or("What it does, and when to use it.");
+            let start =
+                SkillDraft::new(&name, description, "What the agent should do.").check().map_err(invalid)?;
+            let save = async |document: Document| {
+                ensure!(
+                    document.instructions != start.instructions,
+                    "The instructions weren't written, so nothing was saved."
+                );
+                send(from_document(document.name.clone().unwrap_or(name), None, document)).await
+            };
+            editor::edit(&start.to_markdown(), save).await?
+        };
+        self.output.done(&created, format_args!("Made {} in {}.", created.name, self.name))
+    }
+
+    pub(super) async fn edit(
+        &self,
+        EditArgs { name, rename, fields, rm_file, if_revision }: EditArgs,
+    ) -> anyhow::Result<()> {
+        let id = self.id_of(&name, Prefer::Live).await?;
+        // An empty patch changes nothing, and is refused for all the reasons that the edit would be.
+        let current = self.patch(&id, &SkillPatch::default(), if_revision).await?;
+        let seen = current.summary.revision;
+        let files = (!fields.files.is_empty() || !rm_file.is_empty())
+            .then(|| file_set(&current, fields.files()?, &rm_file))
+            .transpose()?;
+        let patch = SkillPatch {
+            name: rename,
+            description: fields.description,
+            instructions: fields.instructions,
+            files,
+            ..SkillPatch::default()
+        };
+        let with = |document: Document, patch: SkillPatch| SkillPatch {
+            description: patch.description.or(Some(document.description)),
+            // Reading trims them, which is no edit.
+            instructions: Some(document.instructions)
+                .filter(|text| text.trim() != current.instructions.trim()),
+            frontmatter: Some(document.extra),
+            ..patch
+        };
+        let skill = if let Some(path) = &fields.from {
+            self.patch(&id, &with(editor::read(path)?, patch), seen).await?
+        } else if patch.name.is_some()
+            || patch.description.is_some()
+            || patch.instructions.is_some()
+            || patch.files.is_some()
+        {
+            self.patch(&id, &patch, seen).await?
+        } else {
+            let draft =
+                SkillDraft::new(&current.summary.name, &current.summary.description, &current.instructions);
+            let text = SkillDraft { frontmatter: current.frontmatter.clone(), ..draft }
+                .check_imported()?
+                .to_markdown();
+            let save = async |document: Document| {
+                let patch = SkillPatch { name: document.name.clone(), ..patch };
+                self.patch(&id, &with(document, patch), seen).await
+            };
+            editor::edit(&text, save).await?
+        };
+        let did = if skill.summary.revision == seen { "Nothing changed:" } else { "Saved:" };
+        self.report(&skill, did)
+    }
+
+    pub(super) async fn switch(&self, name: &str, enabled: bool) -> anyhow::Result<()> {
+        let patch = SkillPatch { enabled: Some(enabled), ..SkillPatch::default() };
+        let skill = self.patch(&self.id_of(name, Prefer::Live).await?, &patch, None).await?;
+        self.report(&skill, if enabled { "Switched on:" } else { "Switched off:" })
+    }
+
+    pub(super) async fn remove(&self, RmArgs { name, purge, yes }: RmArgs) -> anyhow::Result<()> {
+        let id = self.id_of(&name, if purge { Prefer::OnlyOne } else { Prefer::Live }).await?;
+        if purge {
+            confirm(yes, format_args!("Purge {name} and its history for good?"))?;
+            self.client.post(&["skills", &id, "purge"]).send().await?;
+            return self.output.done(&json!({"skill": id}), format_args!("Purged {name}."));
+        }
+        self.client.call(Method::DELETE, &["skills", &id]).send().await?;
+        self.output.done(
+            &json!({"skill": id}),
+            format_args!("Deleted {name}. `knowhow skill restore {name}` undoes it."),
+        )
+    }
+
+    pub(super) fn report(&self, skill: &SkillDetail, did: &str) -> anyhow::Result<()> {
+        self.output.done(
+            skill,
+            format_args!(
+                "{did} {} is at revision {}.",
+                skill.summary.name,
+                skill.summary.revision.unwrap_or(0)
+            ),
+        )
+    }
+
+    async fn patch(&self, id: &str, patch: &SkillPatch, seen: Option<usize>) -> anyhow::Result<SkillDetail> {
+        self.client.call(Method::PATCH, &["skills", id]).seen(seen).with(patch).json().await
+    }
+}
+
+fn invalid(error: impl std::fmt::Display) -> knowhow::Error {
+    knowhow::Error::invalid(error.to_string())
+}
+
+/// The whole set of files to keep.
+fn file_set(
+    current: &SkillDetail,
+    added: Vec<NewFile>,
+    removed: &[FilePath],
+) -> anyhow::Result<Vec<NewFile>> {
+    for path in removed {
+        ensure!(
+            current.files.iter().any(|file| file.path == *path),
+            "No file \"{path}\" in {}.",
+            current.summary.name
+        );
+    }
+    let replaced: Vec<FilePath> = added.iter().filter_map(|file| file.path.parse().ok()).collect();
+    let kept =
+        current.files.iter().filter(|file| !removed.contains(&file.path) && !replaced.contains(&file.path));
+    Ok(kept.map(|file| NewFile { path: file.path.to_string(), ..NewFile::default() }).chain(added).collect())
+}

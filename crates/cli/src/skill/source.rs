@@ -1,0 +1,266 @@
+//! Where an import comes from. Only this program opens paths and URLs; the server gets bytes.
+
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use indicatif::{HumanBytes, ProgressBar};
+use knowhow::format::{self, Candidate, limits};
+use reqwest::Url;
+
+use crate::client::{http_client, is_loopback};
+
+const FORGES: [&str; 4] = ["github.com", "gitlab.com", "codeberg.org", "bitbucket.org"];
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Stdin,
+    Path(PathBuf),
+    Url(Url),
+    Git { url: String, reference: String, path: String },
+}
+
+pub(super) struct Fetched {
+    pub(super) bytes: Vec<u8>,
+    /// For a skill at the top that has no name.
+    pub(super) name: Option<String>,
+    /// What was refused or left out before the upload.
+    pub(super) left_out: Vec<Candidate>,
+}
+
+impl Source {
+    pub(super) fn parse(text: &str, reference: Option<&str>, path: Option<&str>) -> anyhow::Result<Self> {
+        let git = |url: &str, own_reference: &str, own_path: &str| Self::Git {
+            url: url.to_owned(),
+            reference: reference.unwrap_or(own_reference).to_owned(),
+            path: path.unwrap_or(own_path).trim_end_matches("SKILL.md").trim_matches('/').to_owned(),
+        };
+        if text == "-" {
+            return Ok(Self::Stdin);
+        }
+        if let Ok(local) = Path::new(text).canonicalize() {
+            let is_git =
+                reference.is_some() || local.join("HEAD").is_file() && local.join("objects").is_dir();
+            return Ok(if is_git {
+                git(&local.to_string_lossy(), "", "")
+            } else {
+                Self::Path(path.map_or(local.clone(), |path| local.join(path)))
+            });
+        }
+        let (place, fragment) = text.split_once('#').unwrap_or((text, ""));
+        let (own_reference, own_path) = fragment.split_once(':').unwrap_or((fragment, ""));
+        let web = Url::parse(place).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let Some(url) = web else {
+            if let Some(url) = place.strip_prefix("git+").or(Some(place).filter(|place| place.contains(':')))
+            {
+                return Ok(git(url, own_reference, own_path));
+            }
+            let (place, own_reference) = place.split_once('@').unwrap_or((place, own_reference));
+            let is_name =
+                |part: &str| part.starts_with(char::is_alphanumeric) && !part.contains(char::is_whitespace);
+            // A folder that exists makes it a mistyped path, which mustn't fetch a stranger's repository.
+            return match place.splitn(3, '/').collect::<Vec<_>>()[..] {
+                [owner, repo, ref rest @ ..]
+                    if is_name(owner) && is_name(repo) && !Path::new(owner).exists() =>
+                {
+                    Ok(git(
+                        &format!("https://github.com/{owner}/{repo}"),
+                        own_reference,
+                        rest.first().unwrap_or(&own_path),
+                    ))
+                }
+                _ => bail!("{text} doesn't exist, and isn't a URL or owner/repo."),
+            };
+        };
+        ensure!(
+            url.scheme() == "https" || is_loopback(&url),
+            "Anyone on the way could change what http gives. Use https."
+        );
+        let parts: Vec<_> = url.path().split('/').filter(|part| !part.is_empty()).collect();
+        let is_forge = url.host_str().is_some_and(|host| FORGES.contains(&host));
+        Ok(match parts[..] {
+            [owner, repo, "tree" | "blob", reference, ref inside @ ..] if is_forge => {
+                git(url.join(&format!("/{owner}/{repo}"))?.as_str(), reference, &inside.join("/"))
+            }
+            [_, _] if is_forge => git(place.trim_end_matches('/'), own_reference, own_path),
+            _ if place.rsplit('.').next() == Some("git") || reference.or(path).is_some() => {
+                git(place, own_reference, own_path)
+            }
+            _ => Self::Url(url),
+        })
+    }
+
+    /// Whether it is read from this machine's disk.
+    pub(super) fn is_local(&self) -> bool {
+        match self {
+            Self::Stdin | Self::Path(_) => true,
+            Self::Url(url) => is_loopback(url),
+            Self::Git { url, .. } => {
+                url.starts_with("file:") || !url.contains(':') || Path::new(url).exists()
+            }
+        }
+    }
+
+    pub(super) async fn fetch(&self, progress: &ProgressBar) -> anyhow::Result<Fetched> {
+        let plain = |bytes, name| Fetched { bytes, name, left_out: Vec::new() };
+        match self {
+            Self::Stdin => Ok(plain(read_file(Path::new("-"), limits::ARCHIVE_BYTES)?, None)),
+            Self::Path(path) if path.is_dir() => pack(path, path.join(".git").exists()),
+            Self::Path(path) => Ok(plain(read_file(path, limits::ARCHIVE_BYTES)?, name_from(path))),
+            Self::Url(url) => Ok(plain(download(url, progress).await?, name_from(Path::new(url.path())))),
+            Self::Git { url, reference, path } => {
+                let temporary = tempfile::tempdir()?;
+                let name = url
+                    .trim_end_matches('/')
+                    .rsplit(['/', ':'])
+                    .next()
+                    .unwrap_or_default()
+                    .trim_end_matches(".git");
+                let top = temporary.path().canonicalize()?.join(knowhow::SkillName::derive(name).as_str());
+                check_out(url, reference, &top)?;
+                let inside = top
+                    .join(path)
+                    .canonicalize()
+                    .ok()
+                    .filter(|inside| inside.starts_with(&top) && inside.is_dir());
+                pack(
+                    &inside.with_context(|| format!("The repository has no folder {path}."))?,
+                    path.is_empty(),
+                )
+            }
+        }
+    }
+}
+
+/// The form that is remembered, and that `parse` reads again. It holds no password.
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stdin => f.write_str("-"),
+            Self::Path(path) => path.display().fmt(f),
+            Self::Url(url) => f.write_str(&without_password(url.as_str())),
+            Self::Git { url, reference, path } => {
+                let whole = format!("git+{}#{reference}:{path}", without_password(url));
+                f.write_str(whole.trim_end_matches(['#', ':']))
+            }
+        }
+    }
+}
+
+fn without_password(text: &str) -> String {
+    let Some(mut url) = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http")) else {
+        return text.to_owned();
+    };
+    let _ = (url.set_username(""), url.set_password(None));
+    url.into()
+}
+
+/// `pdf/SKILL.md` and `pdf.tar.gz` both give `pdf`.
+fn name_from(path: &Path) -> Option<String> {
+    let path = if path.file_name()?.eq_ignore_ascii_case("SKILL.md") { path.parent()? } else { path };
+    Some(path.file_prefix()?.to_string_lossy().into_owned())
+}
+
+/// A file's bytes, or standard input's for `-`.
+pub(super) fn read_file(path: &Path, limit: usize) -> anyhow::Result<Vec<u8>> {
+    let too_large = || anyhow!("{} is over the limit of {}.", path.display(), HumanBytes(limit as u64));
+    let source: Box<dyn Read> = if path == "-" {
+        Box::new(std::io::stdin())
+    } else {
+        let file = std::fs::File::open(path).with_context(|| format!("{} can't be read", path.display()))?;
+        ensure!(file.metadata()?.len() <= limit as u64, too_large());
+        Box::new(file)
+    };
+    let mut bytes = Vec::new();
+    source
+        .take(limit as u64 + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("{} can't be read", path.display()))?;
+    ensure!(bytes.len() <= limit, too_large());
+    Ok(bytes)
+}
+
+fn pack(folder: &Path, is_repository: bool) -> anyhow::Result<Fetched> {
+    let (bytes, left_out) = format::pack_folder(folder, is_repository).map_err(anyhow::Error::from_boxed)?;
+    Ok(Fetched { bytes, name: None, left_out })
+}
+
+async fn download(url: &Url, progress: &ProgressBar) -> anyhow::Result<Vec<u8>> {
+    let client = http_client(url).https_only(!is_loopback(url)).build()?;
+    let sent = client.get(url.clone()).send().await.and_then(reqwest::Response::error_for_status);
+    let mut response = sent.map_err(reqwest::Error::without_url).context("The download failed")?;
+    let is_page = response
+        .headers()
+        .get("content-type")
+        .is_some_and(|media| media.as_bytes().starts_with(b"text/html"));
+    ensure!(
+        !is_page,
+        "The URL gives a web page. Use the address of the raw file, an archive or the repository."
+    );
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        bytes.extend_from_slice(&chunk);
+        ensure!(bytes.len() <= limits::ARCHIVE_BYTES, "The download is over the limit of 512 MiB.");
+        progress.set_message(HumanBytes(bytes.len() as u64).to_string());
+    }
+    Ok(bytes)
+}
+
+/// Fetches one commit, which unlike a clone also works when `reference` is a commit's hash.
+fn check_out(url: &str, reference: &str, folder: &Path) -> anyhow::Result<()> {
+    std::fs::create_dir(folder)?;
+    ensure!(!reference.contains([':', '*']), "{reference:?} isn't a branch, tag or commit.");
+    let reference = if reference.is_empty() { "HEAD" } else { reference };
+    let fetch = ["fetch", "--quiet", "--depth=1", "--", url, reference];
+    for arguments in [
+        &["init", "--quiet"][..],
+        &fetch,
+        &["-c", "core.autocrlf=false", "checkout", "--quiet", "FETCH_HEAD"],
+    ] {
+        let mut git = Command::new("git");
+        // Other protocols, such as `ext`, run programs. The variables would point git at the user's own repository.
+        git.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh").env("GIT_TERMINAL_PROMPT", "0");
+        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        let output = git
+            .args(arguments)
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .output()
+            .context("git can't be run")?;
+        let said = String::from_utf8_lossy(&output.stderr).replace(url, &without_password(url));
+        ensure!(output.status.success(), "git failed: {}", said.trim());
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_to_write_a_source_has_one_remembered_form() {
+        for (text, reference, path, remembered) in [
+            ("acme/skills", None, None, "git+https://github.com/acme/skills"),
+            ("acme/skills/a/b@v1", None, None, "git+https://github.com/acme/skills#v1:a/b"),
+            ("acme/skills#v1", None, Some("a/"), "git+https://github.com/acme/skills#v1:a"),
+            ("https://github.com/acme/skills/", None, Some("a"), "git+https://github.com/acme/skills#:a"),
+            (
+                "https://github.com/acme/skills/blob/main/a/SKILL.md",
+                None,
+                None,
+                "git+https://github.com/acme/skills#main:a",
+            ),
+            ("https://me:secret@example.com/x.git", Some("v1"), None, "git+https://example.com/x.git#v1"),
+            ("git@example.com:acme/x.git", None, None, "git+git@example.com:acme/x.git"),
+            ("https://secret@example.com/x.zip", None, None, "https://example.com/x.zip"),
+        ] {
+            assert_eq!(Source::parse(text, reference, path).unwrap().to_string(), remembered);
+            assert_eq!(Source::parse(remembered, None, None).unwrap().to_string(), remembered);
+        }
+        for text in ["http://example.com/x.zip", "./absent", "absent", "src/absent"] {
+            assert!(Source::parse(text, None, None).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The actions, for a space's managers. Where one takes `seen`, it goes ahead only if that is still the
+//! skill's latest revision.
+
+use knowhow_catalog::{Editor, NewSkill, SkillPatch};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Target;
+use crate::{Caller, Result, Role, SkillDetail};
+
+/// A skill that was just made.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Created {
+    /// Its id.
+    pub skill: String,
+    /// Its name, trimmed.
+    pub name: String,
+}
+
+/// What to bring back.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Restore {
+    /// The default is the latest, which undoes a delete.
+    pub revision: Option<usize>,
+    /// Another name for it, if its own has been taken since.
+    pub name: Option<String>,
+}
+
+impl Caller {
+    /// Adds a skill to a space.
+    pub async fn create_skill(&self, space: &str, new: NewSkill) -> Result<Created> {
+        let row = self.editor(&self.space_as(space, Role::Manager).await?)?.create(new).await?;
+        Ok(Created { skill: row.id.to_string(), name: row.revision.name })
+    }
+
+    /// Changes the fields that `patch` has, as a new revision.
+    pub async fn update_skill(
+        &self,
+        id: &str,
+        patch: &SkillPatch,
+        seen: Option<usize>,
+    ) -> Result<SkillDetail> {
+        let (row, space) = self.space_skill(id, None, Role::Manager).await?;
+        let row = self.editor(&space)?.update(row.id, patch, seen).await?;
+        self.detail(Target::Space(Box::new(row), space)).await
+    }
+
+    /// Deletes a skill, which frees its name. Its history stays, and it can be restored.
+    pub async fn delete_skill(&self, id: &str, seen: Option<usize>) -> Result<()> {
+        let (row, space) = self.space_skill(id, None, Role::Manager).await?;
+        Ok(self.editor(&space)?.delete(row.id, seen).await?)
+    }
+
+    /// Makes an earlier revision the latest again, or undoes a delete.
+    pub async fn restore_skill(
+        &self,
+        id: &str,
+        restore: &Restore,
+        seen: Option<usize>,
+    ) -> Result<SkillDetail> {
+        let (earlier, space) = self.space_skill(id, restore.revision, Role::Manager).await?;
+        let row = self.editor(&space)?.restore(earlier, restore.name.as_deref(), seen).await?;
+        self.detail(Target::Space(Box::new(row), space)).await
+    }
+
+    /// Removes a skill for good: every revision, and the copies that agents read into conversations.
+    pub async fn purge_skill(&self, id: &str) -> Result<()> {
+        let (row, space) = self.space_skill(id, None, Role::Manager).await?;
+        // Also in an archived space: a secret mustn't wait for a restore.
+        Ok(Editor { catalog: &self.app.catalog, space_id: space.id, author: &self.user.name }
+            .purge(row.id)
+            .await?)
+    }
+}

@@ -1,0 +1,50 @@
+//! Import and export.
+
+use knowhow_catalog::{ActionError, Editor, ImportOptions, ImportReport, unblocked};
+use knowhow_skill::{Packer, Skill};
+use knowhow_store::SkillFilter;
+
+use super::Target;
+use crate::{Caller, Result, Role};
+
+/// Leave to import into one space. Asking for it first spares reading an upload that would be refused.
+pub struct Importer<'a>(Editor<'a>);
+
+impl Importer<'_> {
+    /// Imports a zip, a tar.gz or a lone `SKILL.md`, in one transaction.
+    /// [`pack_folder`](crate::format::pack_folder) makes a zip of a folder.
+    pub async fn import(&self, upload: Vec<u8>, options: &ImportOptions) -> Result<ImportReport> {
+        Ok(self.0.import(upload, options).await?)
+    }
+}
+
+impl Caller {
+    /// For the space's managers.
+    pub async fn importer(&self, space: &str) -> Result<Importer<'_>> {
+        self.editor(&self.space_as(space, Role::Manager).await?).map(Importer)
+    }
+
+    /// A reproducible zip with the skill's folder. `strict` gives only what the open spec allows.
+    pub async fn export_skill(&self, id: &str, revision: Option<usize>, strict: bool) -> Result<Vec<u8>> {
+        let skill = match self.target(id, revision).await? {
+            Target::App(found) => found.text.skill(&found.entry.name, &found.entry.description).await?,
+            Target::Space(row, _) => self.app.catalog.whole(&row).await?,
+        };
+        Ok(pack(Packer::default(), skill, strict).await?.finish().map_err(ActionError::from)?)
+    }
+
+    /// A reproducible zip with a folder for each of the space's own skills, also those switched off.
+    pub async fn export_space(&self, space: &str, strict: bool) -> Result<Vec<u8>> {
+        let space = self.space_as(space, Role::Member).await?;
+        let mut packer = Packer::default();
+        for row in self.app.store.skills(space.id, SkillFilter::default(), usize::MAX).await? {
+            packer = pack(packer, self.app.catalog.whole(&row).await?, strict).await?;
+        }
+        Ok(packer.finish().map_err(ActionError::from)?)
+    }
+}
+
+async fn pack(mut packer: Packer, skill: Skill, strict: bool) -> Result<Packer, ActionError> {
+    Ok(unblocked(move || packer.add(&if strict { skill.within_spec() } else { skill }).map(|()| packer))
+        .await?)
+}

@@ -1,0 +1,43 @@
+//! `/api`. Each handler is one call of the library, which checks who may do what.
+
+mod conversations;
+mod extract;
+mod openapi;
+mod respond;
+mod skills;
+mod team;
+mod turns;
+
+use axum::Router;
+use axum::http::StatusCode;
+use knowhow::{Code, Error};
+use openapi::Api;
+
+pub use turns::{TurnAnswer, TurnEvent};
+
+use crate::error::Refusal;
+
+type Answer<T> = Result<T, Refusal>;
+
+fn table() -> Api {
+    let mut api = Api::new();
+    skills::add_to(&mut api);
+    team::add_to(&mut api);
+    conversations::add_to(&mut api);
+    turns::add_to(&mut api);
+    api
+}
+
+pub(crate) fn router() -> Router {
+    let no_route = async || {
+        Refusal::from(Error::new(Code::NotFound, "There is no such route. /openapi.json lists them."))
+    };
+    let no_method =
+        async || Refusal::malformed(StatusCode::METHOD_NOT_ALLOWED, "This route doesn't take this method.");
+    table().router.fallback(no_route).method_not_allowed_fallback(no_method)
+}
+
+/// The OpenAPI document of `/api`.
+pub fn openapi() -> serde_json::Value {
+    table().document()
+}

@@ -1,0 +1,159 @@
+//! A turn over HTTP: as one JSON answer, or as server-sent events.
+
+use axum::http::HeaderMap;
+use axum::http::header::ACCEPT;
+use axum::response::sse::{self, KeepAlive, Sse};
+use axum::response::{IntoResponse, NoContent, Response};
+use axum::{Extension, Json};
+use futures_util::stream;
+use knowhow::model::Usage;
+use knowhow::{Error, Event, Turn, Uuid, answer_of};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Answer;
+use super::extract::{As, Path, Sent};
+use super::openapi::{Api, Describe, Schemas};
+use crate::TurnRequest;
+
+const EVENTS: &str = "text/event-stream";
+
+#[rustfmt::skip]
+pub(super) fn add_to(api: &mut Api) {
+    api.add("turn.run", "POST /conversations/{id}/turns", "Run a turn; with `stream`, as server-sent events", run);
+    api.add("turn.follow", "GET /conversations/{id}/events", "The running turn's events, from the first", follow);
+    api.add("turn.confirm", "POST /conversations/{id}/confirm", "Approve or refuse the waiting tool call", confirm);
+    api.add("turn.cancel", "POST /conversations/{id}/cancel", "Stop the running turn, if there is one", cancel);
+}
+
+/// A turn's reply.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct TurnAnswer {
+    /// The id of its last message.
+    pub message_id: Uuid,
+    /// All that the agent said.
+    pub text: String,
+    /// Summed over the turn's model calls.
+    pub usage: Usage,
+}
+
+/// The `data` of a server-sent event, whose name is the `type`. `answer` or `error` is the last.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[expect(missing_docs, reason = "the fields are named for what they are")]
+pub enum TurnEvent {
+    /// More of the reply.
+    Text { text: String },
+    /// More of the model's thinking.
+    Reasoning { text: String },
+    /// The turn waits for `turn.confirm` before it runs this call.
+    Confirm { id: String, name: String, arguments: Value },
+    /// The agent calls a tool.
+    ToolCall { id: String, name: String, arguments: Value },
+    /// What the tool gave.
+    ToolResult { id: String, name: String, text: String, is_error: bool },
+    /// The reply is stored.
+    Answer(TurnAnswer),
+    /// The turn failed, or was cancelled.
+    Error { error: Error },
+}
+
+impl From<knowhow::Answer> for TurnAnswer {
+    fn from(answer: knowhow::Answer) -> Self {
+        Self { message_id: answer.message_id, text: answer.text(), usage: answer.usage }
+    }
+}
+
+impl From<Event> for TurnEvent {
+    fn from(event: Event) -> Self {
+        match event {
+            Event::Text(text) => Self::Text { text },
+            Event::Reasoning(text) => Self::Reasoning { text },
+            Event::Confirm(call) => {
+                Self::Confirm { arguments: call.shown_arguments(), id: call.id, name: call.name }
+            }
+            Event::ToolCall(call) => {
+                Self::ToolCall { arguments: call.shown_arguments(), id: call.id, name: call.name }
+            }
+            Event::ToolResult(knowhow::ToolResult { call_id, name, text, is_error }) => {
+                Self::ToolResult { id: call_id, name, text, is_error }
+            }
+            Event::Ended(outcome) => answer_of(outcome)
+                .map_or_else(|error| Self::Error { error }, |answer| Self::Answer(answer.into())),
+        }
+    }
+}
+
+/// A turn's events, or else an answer of another kind.
+enum EventsOr<T> {
+    Events(Turn),
+    Other(T),
+}
+
+impl<T: Describe> Describe for EventsOr<T> {
+    fn describe(operation: &mut Value, schemas: &mut Schemas) {
+        T::describe(operation, schemas);
+        let data = json!({"type": "string", "contentMediaType": "application/json", "contentSchema": schemas.response::<TurnEvent>()});
+        operation["responses"]["200"]["description"] = "The turn".into();
+        operation["responses"]["200"]["content"][EVENTS]["x-itemSchema"] =
+            json!({"type": "object", "properties": {"data": data}});
+    }
+}
+
+impl<T: IntoResponse> IntoResponse for EventsOr<T> {
+    fn into_response(self) -> Response {
+        let next = async |mut turn: Turn| {
+            let data = json!(TurnEvent::from(turn.next().await?));
+            Some((sse::Event::default().event(data["type"].as_str()?).json_data(&data), turn))
+        };
+        match self {
+            Self::Events(turn) => {
+                Sse::new(stream::unfold(turn, next)).keep_alive(KeepAlive::new()).into_response()
+            }
+            Self::Other(other) => other.into_response(),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Decision {
+    approved: bool,
+}
+
+async fn run(
+    Extension(me): As,
+    Path(id): Path<Uuid>,
+    headers: HeaderMap,
+    Sent(request): Sent<TurnRequest>,
+) -> Answer<EventsOr<Json<TurnAnswer>>> {
+    let streams =
+        request.stream.unwrap_or_else(|| headers.get(ACCEPT).is_some_and(|accepted| accepted == EVENTS));
+    let turn = me.send(id, request.into_input()?).await?;
+    Ok(if streams {
+        EventsOr::Events(turn)
+    } else {
+        EventsOr::Other(Json(answer_of(turn.finish().await)?.into()))
+    })
+}
+
+async fn follow(Extension(me): As, Path(id): Path<Uuid>) -> Answer<EventsOr<NoContent>> {
+    Ok(me.running_turn(id).await?.map_or(EventsOr::Other(NoContent), EventsOr::Events))
+}
+
+async fn confirm(
+    Extension(me): As,
+    Path(id): Path<Uuid>,
+    Sent(decision): Sent<Decision>,
+) -> Answer<NoContent> {
+    Ok(me.confirm(id, decision.approved).await.map(|_| NoContent)?)
+}
+
+async fn cancel(Extension(me): As, Path(id): Path<Uuid>) -> Answer<NoContent> {
+    if let Some(turn) = me.running_turn(id).await? {
+        turn.cancel();
+        turn.finish().await;
+    }
+    Ok(NoContent)
+}

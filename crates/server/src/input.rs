@@ -1,0 +1,49 @@
+//! What a user sends for a turn, the same on the socket and on REST.
+
+use knowhow::model::Image;
+use knowhow::{Error, Input};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Starts a turn.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct TurnRequest {
+    /// At most 1 MiB. It is stored exactly as it is.
+    pub message: String,
+    /// A skill for this turn only. One that doesn't resolve refuses the turn; a blank one is none.
+    pub skill: Option<String>,
+    /// Who answers this turn, if not the usual agent.
+    pub agent: Option<String>,
+    /// One of the configured models.
+    pub model: Option<String>,
+    /// Whether the reply is sent as it comes. The default is true on the socket, and false on REST.
+    pub stream: Option<bool>,
+    /// Entries of `{url, detail?}`, with an https or base64 data URL. A malformed one is dropped.
+    #[serde(default)]
+    pub images: Value,
+    /// Not supported: any entry refuses the turn.
+    pub files: Option<Vec<Value>>,
+}
+
+impl TurnRequest {
+    pub(crate) fn into_input(self) -> Result<Input, Error> {
+        if self.files.is_some_and(|files| !files.is_empty()) {
+            return Err(Error::invalid(
+                "`files` isn't supported. Put text in the message, and pictures in `images`.",
+            ));
+        }
+        let image = |entry: &Value| {
+            let detail = if entry["detail"].is_null() { None } else { Some(entry["detail"].as_str()?) };
+            Image::new(entry["url"].as_str()?, detail)
+        };
+        let images = self.images.as_array().into_iter().flatten().filter_map(image).collect();
+        let agent = self.agent.filter(|agent| !agent.trim().is_empty());
+        Ok(Input { text: self.message, skill: self.skill, agent, model: self.model, images, label: None })
+    }
+}
+
+/// Names the field that is wrong, and doesn't repeat a long value.
+pub(crate) fn wrong_field(error: &impl std::fmt::Display) -> Error {
+    Error::invalid(format!("{:.300}", error.to_string()))
+}

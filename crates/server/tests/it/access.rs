@@ -1,0 +1,255 @@
+//! Every route and socket action, for every kind of caller.
+
+use std::collections::BTreeSet;
+
+use knowhow::Knowhow;
+use knowhow::model::OfflineModel;
+use serde_json::{Value, json};
+
+use crate::harness::{Server, TOKEN};
+use crate::rest::text;
+
+const CALLERS: [&str; 7] = ["owner", "manager", "member", "guest", "outsider", "revoked", "nobody"];
+
+/// The space `team` with a skill, and in it a conversation and a token of the member's.
+struct World {
+    server: Server,
+    tokens: [String; 7],
+    names: Vec<(&'static str, String)>,
+}
+
+impl World {
+    async fn new() -> Self {
+        let server =
+            Server::start(Knowhow::builder().model(OfflineModel::default()).owner_token(TOKEN)).await;
+        let owner = server.rest();
+        owner.ok("POST /spaces", json!({"name": "team"})).await;
+        let manager = owner.user("manager", "team", "manager").await;
+        let member = owner.user("member", "team", "member").await;
+        let outsider = owner.user("outsider", "home", "manager").await;
+        let revoked = owner.user("revoked", "team", "manager").await;
+        owner.ok(&format!("DELETE /tokens/{}", text(&revoked["id"])), Value::Null).await;
+        let guest = owner.ok("POST /spaces/team/guest-tokens", json!({"user": "member"})).await;
+        let files = json!([{"path": "a.md", "text": "A"}]);
+        let skill = owner
+            .ok(
+                "POST /spaces/team/skills",
+                json!({"name": "s", "description": "d", "instructions": "i", "files": files}),
+            )
+            .await;
+        let mut socket = server.connect_as(text(&member["token"])).await.unwrap();
+        socket.open(json!({})).await;
+
+        let names = [
+            ("{space}", &json!("team")),
+            ("{user}", &json!("member")),
+            ("/skills/{id}", &json!(format!("/skills/{}", text(&skill["skill"])))),
+            ("{path}", &json!("a.md")),
+            ("/tokens/{id}", &json!(format!("/tokens/{}", text(&member["id"])))),
+            ("{id}", &socket.session["conversationId"]),
+            ("{session}", &socket.session["sessionId"]),
+        ];
+        let names = names.map(|(name, value)| (name, text(value).to_owned())).to_vec();
+        let [manager, member, guest, outsider, revoked] =
+            [manager, member, guest, outsider, revoked].map(|t| text(&t["token"]).to_owned());
+        Self {
+            server,
+            tokens: [TOKEN.into(), manager, member, guest, outsider, revoked, String::new()],
+            names,
+        }
+    }
+
+    fn fill(&self, template: &str) -> String {
+        self.names.iter().fold(template.to_owned(), |text, (name, value)| text.replace(name, value))
+    }
+}
+
+/// The status for the owner, a manager, a member, a guest and an outsider.
+fn routes() -> Vec<(&'static str, Value, [u16; 5])> {
+    let none = || Value::Null;
+    let everyone = |status| [status; 5];
+    let owners = |status| [status, 403, 403, 403, 403];
+    let managers = |status| [status, status, 403, 403, 404];
+    let members = |status| [status, status, status, 403, 404];
+    let its_user = |status| [404, 404, status, 404, 404];
+    vec![
+        ("GET /spaces/{space}/skills", none(), [200, 200, 200, 200, 404]),
+        (
+            "POST /spaces/{space}/skills",
+            json!({"name": "n", "description": "d", "instructions": "i"}),
+            managers(201),
+        ),
+        ("GET /skills/{id}", none(), members(200)),
+        ("GET /skills/{id}?revision=1", none(), managers(200)),
+        ("PATCH /skills/{id}", json!({"description": "e"}), managers(200)),
+        ("DELETE /skills/{id}", none(), managers(204)),
+        ("GET /skills/{id}/files", none(), members(200)),
+        ("GET /skills/{id}/files/{path}", none(), members(200)),
+        ("GET /skills/{id}/revisions", none(), managers(200)),
+        ("GET /skills/{id}/diff", none(), managers(200)),
+        ("POST /skills/{id}/restore", json!({"revision": 1}), managers(200)),
+        ("POST /skills/{id}/purge", none(), managers(204)),
+        ("GET /skills/{id}/export", none(), members(200)),
+        ("GET /spaces/{space}/skills?deleted=true", none(), managers(200)),
+        ("POST /spaces/{space}/import?name=n", json!("Some instructions."), managers(200)),
+        ("GET /spaces/{space}/export", none(), members(200)),
+        ("GET /spaces/{space}/unused-skills", none(), managers(200)),
+        ("GET /spaces", none(), everyone(200)),
+        ("POST /spaces", json!({"name": "n"}), owners(201)),
+        ("GET /spaces/{space}", none(), [200, 200, 200, 200, 404]),
+        ("PATCH /spaces/{space}", json!({"archived": true}), managers(200)),
+        ("GET /spaces/{space}/members", none(), members(200)),
+        ("PUT /spaces/{space}/members/{user}", json!({"role": "manager"}), managers(200)),
+        ("DELETE /spaces/{space}/members/{user}", none(), managers(204)),
+        ("GET /me", none(), everyone(200)),
+        ("GET /users", none(), owners(200)),
+        ("POST /users", json!({"name": "n"}), owners(201)),
+        ("DELETE /users/{user}", none(), owners(204)),
+        ("GET /tokens", none(), everyone(200)),
+        ("POST /tokens", json!({}), [201, 201, 201, 403, 201]),
+        ("POST /tokens", json!({"user": "owner"}), owners(201)),
+        ("POST /spaces/{space}/guest-tokens", json!({"user": "g"}), managers(201)),
+        ("DELETE /tokens/{id}", none(), [204, 404, 204, 404, 404]),
+        ("GET /agents", none(), everyone(200)),
+        ("GET /conversations", none(), everyone(200)),
+        ("POST /conversations", json!({"space": "team"}), [201, 201, 201, 201, 404]),
+        ("GET /conversations/{id}", none(), its_user(200)),
+        ("PATCH /conversations/{id}", json!({"title": "t"}), its_user(200)),
+        ("DELETE /conversations/{id}", none(), its_user(204)),
+        ("GET /conversations/{id}/messages", none(), its_user(200)),
+        ("GET /conversations/{id}/export", none(), its_user(200)),
+        ("POST /conversations/{id}/turns", json!({"message": "m"}), its_user(200)),
+        ("GET /conversations/{id}/events", none(), its_user(204)),
+        ("POST /conversations/{id}/confirm", json!({"approved": true}), its_user(409)),
+        ("POST /conversations/{id}/cancel", none(), its_user(204)),
+    ]
+}
+
+#[test]
+fn the_table_has_every_route() {
+    let mut documented = BTreeSet::new();
+    for (path, methods) in knowhow_server::openapi()["paths"].as_object().unwrap() {
+        documented.extend(
+            methods
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(|method| format!("{} {}", method.to_uppercase(), &path[4..])),
+        );
+    }
+    assert_eq!(
+        routes()
+            .iter()
+            .map(|(route, ..)| route.split('?').next().unwrap().to_owned())
+            .collect::<BTreeSet<_>>(),
+        documented
+    );
+}
+
+#[tokio::test]
+async fn every_route_for_every_caller() {
+    for (route, body, statuses) in routes() {
+        let mut world = World::new().await;
+        for (at, expected) in statuses.into_iter().chain([401, 401]).enumerate() {
+            let status = world
+                .server
+                .rest()
+                .token(&world.tokens[at])
+                .call(&world.fill(route), body.clone())
+                .await
+                .status;
+            assert_eq!(status, expected, "{route} as {}", CALLERS[at]);
+            if status < 300 && !route.starts_with("GET") {
+                world = World::new().await;
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_socket_action_for_every_caller() {
+    let world = World::new().await;
+    let its_user = |refusal| [refusal, refusal, "ok", refusal, refusal];
+    let session = json!({"sessionId": "{session}", "message": "m", "approved": true});
+    for (action, fields, outcomes) in [
+        (
+            "create_conversation_session",
+            json!({"metadata": {"space": "team"}}),
+            ["ok", "ok", "ok", "ok", "SPACE_NOT_FOUND"],
+        ),
+        (
+            "create_conversation_session",
+            json!({"conversationId": "{id}"}),
+            its_user("CONVERSATION_NOT_FOUND"),
+        ),
+        ("get_session", session.clone(), its_user("SESSION_NOT_FOUND")),
+        ("get_conversation_messages", session.clone(), its_user("SESSION_NOT_FOUND")),
+        ("send_message", session.clone(), its_user("SESSION_NOT_FOUND")),
+        ("list_conversations", json!({}), ["[]", "[]", "ok", "[]", "[]"]),
+        ("ping", json!({}), ["ok"; 5]),
+    ] {
+        for (at, expected) in outcomes.into_iter().enumerate() {
+            let mut client = world.server.connect_as(&world.tokens[at]).await.unwrap();
+            let event = client.ask(action, world.fill(&fields.to_string()).parse().unwrap()).await;
+            let outcome = if event["data"]["conversations"] == json!([]) { "[]" } else { "ok" };
+            assert_eq!(
+                event["error"]["code"].as_str().unwrap_or(outcome),
+                expected,
+                "{action} as {}",
+                CALLERS[at]
+            );
+        }
+    }
+    for token in &world.tokens[5..] {
+        assert_eq!(world.server.connect_as(token).await.err(), Some(401));
+    }
+}
+
+#[tokio::test]
+async fn only_its_user_can_confirm_or_cancel_a_turn() {
+    let model = knowhow::model::ScriptedModel::new().call("t", "").stall("Hm");
+    let tool = knowhow::FnTool::new("t", "", json!({}), async |_, _| Ok(String::new()));
+    let server = Server::start(crate::harness::app(&model).tool(tool)).await;
+    let mut tokens = vec![
+        json!({"token": TOKEN}),
+        server.rest().ok("POST /spaces/home/guest-tokens", json!({"user": "a"})).await,
+    ];
+    for (name, role) in [("a", "member"), ("b", "manager"), ("c", "member")] {
+        tokens.push(server.rest().user(name, "home", role).await);
+    }
+    let mut member = server.connect_as(text(&tokens.remove(2)["token"])).await.unwrap();
+    member.open(json!({})).await;
+    member.send("send_message", json!({"requestId": "r", "message": "go"})).await;
+    member.until("stream_chunk").await;
+
+    for token in tokens {
+        let mut other = server.connect_as(text(&token["token"])).await.unwrap();
+        other.session = member.session.clone();
+        other.send("cancel", json!({"requestId": "r"})).await;
+        assert_eq!(
+            other.ask("confirm_tool_action", json!({"approved": true})).await["error"]["code"],
+            "NO_PENDING_CONFIRMATION"
+        );
+    }
+    assert_eq!(member.ask("confirm_tool_action", json!({"approved": true})).await["status"], 200);
+    member.until("stream_token").await;
+    assert_eq!(member.ask("cancel", json!({})).await["type"], "cancelled");
+}
+
+#[tokio::test]
+async fn only_the_health_check_is_served_without_a_token() {
+    let server = World::new().await.server;
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    for (path, status) in [
+        ("healthz", 200),
+        ("openapi.json", 401),
+        ("api/nothing", 401),
+        (&format!("api/me?token={TOKEN}"), 401),
+    ] {
+        assert_eq!(
+            http.get(format!("http://{}/{path}", server.address)).send().await.unwrap().status(),
+            status,
+            "{path}"
+        );
+    }
+}

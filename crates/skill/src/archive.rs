@@ -1,0 +1,182 @@
+//! Zip and tar.gz, as lists of entries.
+
+use std::collections::HashSet;
+use std::io::{self, Cursor, Read, Write};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+use zip::write::SimpleFileOptions;
+use zip::{DateTime, ZipArchive, ZipWriter};
+
+use crate::path::{SKILL_MD, normalize};
+use crate::{Rule, Skill, limits};
+
+/// Why a whole archive is refused.
+#[derive(Debug, thiserror::Error)]
+pub enum ArchiveError {
+    #[error("The archive's entry {entry:?} is refused: {rule}")]
+    Entry { entry: String, rule: Rule },
+    #[error("An archive holds at most 512 MiB when unpacked, and this one passes that at {0:?}.")]
+    TooLarge(String),
+    #[error("The archive holds more than the limit of 100,000 skills.")]
+    TooManySkills,
+    #[error("The archive can't be read or written: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl From<zip::result::ZipError> for ArchiveError {
+    fn from(error: zip::result::ZipError) -> Self {
+        Self::Io(error.into())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    File,
+    Folder,
+    /// Or anything else that isn't read.
+    Link,
+}
+
+pub(crate) struct Entry {
+    /// Normalized, so it stays inside the archive.
+    pub(crate) path: String,
+    pub(crate) kind: Kind,
+    pub(crate) size: usize,
+    pub(crate) executable: bool,
+}
+
+type Visit<'a> = &'a mut dyn FnMut(Entry, &mut dyn Read) -> Result<(), ArchiveError>;
+
+/// By the first bytes, as a file's name is lost in an upload.
+pub(crate) fn is_archive(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'P', b'K', 3 | 5, 4 | 6, ..] | [0x1f, 0x8b, ..])
+}
+
+/// Calls `visit` with each entry. Its reader stops just past the entry's stated size.
+pub(crate) fn walk(bytes: &[u8], visit: Visit) -> Result<(), ArchiveError> {
+    // Headers count too, so that empty entries are bounded.
+    const HEADER_BYTES: usize = 512;
+    let mut total = 0_usize;
+    let mut checked = |name: &str, kind, size: u64, mode: u32, content: &mut dyn Read| {
+        let size = usize::try_from(size).unwrap_or(usize::MAX);
+        total = total.saturating_add(size.max(HEADER_BYTES));
+        if total > limits::ARCHIVE_BYTES {
+            return Err(ArchiveError::TooLarge(name.to_owned()));
+        }
+        if kind == Kind::Folder && name.trim_matches(['.', '/']).is_empty() && !name.contains("..") {
+            return Ok(());
+        }
+        let entry = || name.chars().take(200).collect();
+        let path = normalize(name).map_err(|rule| ArchiveError::Entry { entry: entry(), rule })?;
+        // One byte more, as a zip's checksum is tested by the read that finds the end.
+        visit(Entry { path, kind, size, executable: mode & 0o100 != 0 }, &mut content.take(size as u64 + 1))
+    };
+    if bytes.starts_with(b"PK") {
+        let mut zip = ZipArchive::new(Cursor::new(bytes))?;
+        if zip.has_duplicate_names() {
+            let entry = repeated_name(bytes, zip.central_directory_start()).unwrap_or_default();
+            return Err(ArchiveError::Entry { rule: Rule::PathTwice(entry.clone()), entry });
+        }
+        for index in 0..zip.len() {
+            let mut file = zip.by_index(index)?;
+            let name = file.name()?.into_owned();
+            let kind = [(file.is_symlink(), Kind::Link), (name.ends_with(['/', '\\']), Kind::Folder)];
+            let kind = kind.into_iter().find_map(|(is, kind)| is.then_some(kind)).unwrap_or(Kind::File);
+            checked(&name, kind, file.size(), file.unix_mode().unwrap_or_default(), &mut file)?;
+        }
+    } else {
+        // The bound also holds for long names, which tar reads before it gives an entry.
+        let mut tar =
+            tar::Archive::new(MultiGzDecoder::new(bytes).take(limits::ARCHIVE_BYTES as u64 * 9 / 8));
+        for entry in tar.entries()? {
+            let mut entry = entry?;
+            let kind = match entry.header().entry_type() {
+                tar::EntryType::XGlobalHeader => continue,
+                tar::EntryType::Regular => Kind::File,
+                tar::EntryType::Directory => Kind::Folder,
+                _ => Kind::Link,
+            };
+            let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            checked(&name, kind, entry.size(), entry.header().mode()?, &mut entry)?;
+        }
+        // The checksum is at the end, past tar's own.
+        io::copy(&mut tar.into_inner(), &mut io::sink())?;
+    }
+    Ok(())
+}
+
+/// The library keeps only the last entry with a name, and doesn't say which name that was.
+fn repeated_name(zip: &[u8], directory_start: u64) -> Option<String> {
+    let mut rest = zip.get(usize::try_from(directory_start).ok()?..)?;
+    let mut names = HashSet::new();
+    loop {
+        let (header, after) = rest.split_at_checked(46)?;
+        let [name, extra, comment] =
+            [28, 30, 32].map(|at| usize::from(u16::from_le_bytes([header[at], header[at + 1]])));
+        if !names.insert(after.get(..name)?) {
+            return Some(String::from_utf8_lossy(&after[..name]).into_owned());
+        }
+        rest = after.get(name + extra + comment..)?;
+    }
+}
+
+/// Writes a zip whose bytes depend only on what is added to it.
+pub struct Packer {
+    zip: Box<ZipWriter<Cursor<Vec<u8>>>>,
+    options: SimpleFileOptions,
+    total: usize,
+}
+
+impl Default for Packer {
+    fn default() -> Self {
+        let options =
+            SimpleFileOptions::default().last_modified_time(DateTime::default()).system(zip::System::Unix);
+        Self { zip: Box::new(ZipWriter::new(Cursor::default())), options, total: 0 }
+    }
+}
+
+impl Packer {
+    /// For an archive that is sent once and not kept.
+    pub(crate) fn quick() -> Self {
+        let packer = Self::default();
+        Self { options: packer.options.compression_level(Some(1)), ..packer }
+    }
+
+    /// Adds a folder with the skill's name.
+    pub fn add(&mut self, skill: &Skill) -> Result<(), ArchiveError> {
+        self.file(&format!("{}/{SKILL_MD}", skill.name), skill.to_markdown().as_bytes(), false)?;
+        let mut files = skill.files.iter();
+        files.try_for_each(|(path, file)| {
+            self.file(&format!("{}/{path}", skill.name), &file.bytes, file.executable)
+        })
+    }
+
+    pub(crate) fn file(&mut self, path: &str, bytes: &[u8], executable: bool) -> Result<(), ArchiveError> {
+        self.total += bytes.len();
+        if self.total > limits::ARCHIVE_BYTES {
+            return Err(ArchiveError::TooLarge(path.to_owned()));
+        }
+        self.zip.start_file(path, self.options.unix_permissions(if executable { 0o755 } else { 0o644 }))?;
+        Ok(self.zip.write_all(bytes)?)
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>, ArchiveError> {
+        Ok(self.zip.finish()?.into_inner())
+    }
+}
+
+/// Writes an archive's files under `folder`, which should be new or empty.
+pub fn extract(archive: &[u8], folder: &Path) -> Result<(), ArchiveError> {
+    walk(archive, &mut |entry, content| {
+        if entry.kind == Kind::File {
+            let path = folder.join(&entry.path);
+            std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            let mut file = std::fs::File::options();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut file, if entry.executable { 0o777 } else { 0o666 });
+            io::copy(content, &mut file.write(true).create_new(true).open(path)?)?;
+        }
+        Ok(())
+    })
+}

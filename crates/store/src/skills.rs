@@ -1,0 +1,204 @@
+//! A space's skills. Rows are small; only [`Store::skill_text`] reads text.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use crate::sql::{FromRow, Row, Statement, row, statement};
+use crate::{Conflict, Store, StoreError};
+
+row! {
+    /// One state of a skill. It never changes.
+    pub struct RevisionRow {
+        pub number: usize,
+        pub action: String,
+        pub author: String,
+        pub created_at: Timestamp,
+        pub name: String,
+        pub description: String,
+        pub enabled: bool,
+        pub by_model: bool,
+        pub by_user: bool,
+        pub instructions_size: usize,
+        pub file_count: usize,
+        pub files_size: usize,
+        /// The digest of the text that names its other texts.
+        pub manifest: String,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SkillRow {
+    pub id: Uuid,
+    pub space_id: Uuid,
+    pub deleted: bool,
+    pub origin: Option<String>,
+    pub revision: RevisionRow,
+}
+
+impl FromRow for SkillRow {
+    fn from_row(row: &mut Row) -> Result<Self, StoreError> {
+        let (id, space_id, deleted, origin) = (row.take()?, row.take()?, row.take()?, row.take()?);
+        Ok(Self { id, space_id, deleted, origin, revision: RevisionRow::from_row(row)? })
+    }
+}
+
+/// A skill's next revision. It is written only if the one before it is still the latest.
+#[derive(Debug, Clone)]
+pub struct SkillWrite {
+    pub row: SkillRow,
+    /// Whether the skill was there, and not deleted, before.
+    pub was_live: bool,
+    /// By digest. Those that the skill has already may be left out.
+    pub texts: Vec<(String, Arc<[u8]>)>,
+}
+
+/// Which of a space's skills to list.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SkillFilter<'a> {
+    pub deleted: bool,
+    pub name: Option<&'a str>,
+    /// The name and id to go on from.
+    pub after: (&'a str, Uuid),
+}
+
+macro_rules! select_skills {
+    ($rest:literal) => {
+        concat!(
+            "SELECT s.id, s.space_id, s.deleted, s.origin, r.number, r.action, r.author, r.created_at, r.name,
+                 r.description, r.enabled, r.by_model, r.by_user, r.instructions_size, r.file_count, r.files_size,
+                 r.manifest
+             FROM skills s JOIN skill_revisions r ON r.skill_id = s.id ",
+            $rest
+        )
+    };
+}
+
+impl Store {
+    /// The skill at a revision, or at its latest.
+    pub async fn skill(&self, id: Uuid, revision: Option<usize>) -> Result<Option<SkillRow>, StoreError> {
+        self.one(statement!(
+            select_skills!("WHERE s.id = ?1 AND r.number = COALESCE(?2, s.revision)"),
+            id,
+            revision
+        ))
+        .await
+    }
+
+    /// At their latest revisions, by name.
+    pub async fn skills(
+        &self,
+        space_id: Uuid,
+        filter: SkillFilter<'_>,
+        limit: usize,
+    ) -> Result<Vec<SkillRow>, StoreError> {
+        let (name, id) = filter.after.max((filter.name.unwrap_or_default(), Uuid::nil()));
+        self.all(statement!(
+            select_skills!(
+                "WHERE s.space_id = ?1 AND s.deleted = ?2 AND (s.name, s.id) > (?3, ?4) AND s.name <= ?5
+                     AND r.number = s.revision
+                 ORDER BY s.name, s.id LIMIT ?6"
+            ),
+            space_id,
+            filter.deleted,
+            name,
+            id,
+            // Sorts after every name.
+            filter.name.unwrap_or("~"),
+            limit,
+        ))
+        .await
+    }
+
+    /// The skill at each of its revisions, newest first.
+    pub async fn revisions(
+        &self,
+        id: Uuid,
+        before: Option<usize>,
+        limit: usize,
+    ) -> Result<Vec<SkillRow>, StoreError> {
+        let sql = select_skills!("WHERE s.id = ?1 AND r.number < ?2 ORDER BY r.number DESC LIMIT ?3");
+        self.all(statement!(sql, id, before.unwrap_or(usize::MAX), limit)).await
+    }
+
+    pub async fn skill_text(&self, id: Uuid, digest: &str) -> Result<Option<Arc<[u8]>>, StoreError> {
+        let sql = "SELECT bytes FROM skill_texts WHERE skill_id = ?1 AND digest = ?2";
+        Ok(self.one(statement!(sql, id, digest)).await?.map(|(bytes,)| bytes))
+    }
+
+    /// All of `writes` or none, if the space is active and stays within `most_skills`.
+    pub async fn write_skills(
+        &self,
+        space_id: Uuid,
+        writes: Vec<SkillWrite>,
+        most_skills: usize,
+    ) -> Result<(), StoreError> {
+        let growth: i64 =
+            writes.iter().map(|write| i64::from(!write.row.deleted) - i64::from(write.was_live)).sum();
+        let touch = "UPDATE spaces SET skills_version = skills_version + 1 WHERE id = ?1 AND archived = 0";
+        let count =
+            "UPDATE spaces SET skill_count = skill_count + ?2 WHERE id = ?1 AND skill_count + ?2 <= ?3";
+        let mut statements = vec![
+            statement!(touch, space_id).or(Conflict::SpaceArchived),
+            statement!(count, space_id, growth, most_skills).or(Conflict::SpaceFull),
+        ];
+        statements.extend(writes.into_iter().flat_map(SkillWrite::into_statements));
+        self.write(statements).await
+    }
+
+    /// Removes the skill with its history, puts `stand_in` for every copy that a tool made of it, and
+    /// leaves none of it on disk.
+    pub async fn purge_skill(&self, skill: &SkillRow, stand_in: &str) -> Result<(), StoreError> {
+        let uncount = statement!(
+            "UPDATE spaces SET skills_version = skills_version + 1,
+                 skill_count = skill_count - (SELECT COUNT(*) FROM skills WHERE id = ?2 AND deleted = 0)
+             WHERE id = ?1",
+            skill.space_id,
+            skill.id,
+        );
+        let copies =
+            statement!("UPDATE messages SET text = ?2, source = NULL WHERE source = ?1", skill.id, stand_in);
+        self.write([uncount, copies, statement!("DELETE FROM skills WHERE id = ?1", skill.id)]).await?;
+        self.db.scrub().await
+    }
+}
+
+impl SkillWrite {
+    fn into_statements(self) -> impl Iterator<Item = Statement> {
+        let SkillRow { id, space_id, deleted, origin, revision: r } = self.row;
+        let sql = if r.number == 1 {
+            "INSERT INTO skills VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+        } else {
+            "UPDATE skills SET name = ?3, deleted = ?4, revision = ?5, origin = ?6
+             WHERE id = ?1 AND space_id = ?2 AND revision = ?5 - 1"
+        };
+        let skill = statement!(sql, id, space_id, &*r.name, deleted, r.number, origin).or(Conflict::Stale);
+        let revision = statement!(
+            "INSERT INTO skill_revisions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
+            id,
+            r.number,
+            r.action,
+            r.author,
+            r.created_at,
+            r.name,
+            r.description,
+            r.enabled,
+            r.by_model,
+            r.by_user,
+            r.instructions_size,
+            r.file_count,
+            r.files_size,
+            r.manifest,
+        );
+        let text = move |(digest, bytes): (String, Arc<[u8]>)| {
+            statement!(
+                "INSERT INTO skill_texts VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+                id,
+                digest,
+                bytes
+            )
+        };
+        [skill, revision].into_iter().chain(self.texts.into_iter().map(text))
+    }
+}

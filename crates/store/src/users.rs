@@ -1,0 +1,41 @@
+use uuid::{Uuid, uuid};
+
+use crate::sql::{row, statement};
+use crate::{Store, StoreError};
+
+/// The user that every database starts with.
+pub const OWNER: Uuid = uuid!("00000000-0000-4000-8000-000000000001");
+
+row! {
+    pub struct UserRow {
+        pub id: Uuid,
+        pub name: String,
+        /// The space of a product's end user.
+        pub guest_of: Option<Uuid>,
+    }
+}
+
+impl Store {
+    /// The user with this name or id, who is no guest.
+    pub async fn user(&self, key: &str) -> Result<Option<UserRow>, StoreError> {
+        let sql = "SELECT id, name, guest_of FROM users WHERE name = ?1 AND guest_of IS NULL OR id = ?1 AND guest_of IS NULL";
+        self.one(statement!(sql, key)).await
+    }
+
+    /// Those who are no guests: by name, from after `after`.
+    pub async fn users(&self, after: &str, limit: usize) -> Result<Vec<UserRow>, StoreError> {
+        let sql = "SELECT id, name, guest_of FROM users WHERE guest_of IS NULL AND name > ?1 ORDER BY name LIMIT ?2";
+        self.all(statement!(sql, after, limit)).await
+    }
+
+    /// Does nothing if the id exists.
+    pub async fn create_user(&self, user: &UserRow) -> Result<(), StoreError> {
+        let sql = "INSERT INTO users VALUES (?1, ?2, ?3) ON CONFLICT (id) DO NOTHING";
+        self.write([statement!(sql, user.id, &*user.name, user.guest_of)]).await
+    }
+
+    /// With their tokens, memberships and conversations.
+    pub async fn delete_user(&self, id: Uuid) -> Result<(), StoreError> {
+        self.write([statement!("DELETE FROM users WHERE id = ?1", id)]).await
+    }
+}
