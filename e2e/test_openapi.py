@@ -36,7 +36,7 @@ def seed(server):
         return post(server, "/conversations", {})["id"]
 
     talked_in = conversation()
-    post(server, f"/conversations/{talked_in}/turns", {"message": "hello"})
+    turn = post(server, f"/conversations/{talked_in}/turns", {"message": "hello"})["turn_id"]
     edited, read = skill("edited"), skill("read")
     special = {
         "skill.update": {"id": edited},
@@ -52,7 +52,7 @@ def seed(server):
     for path, methods in document["paths"].items():
         for operation in methods.values():
             name = operation["operationId"]
-            usual = {"space": "home", "user": "kept", "path": "a.md"}
+            usual = {"space": "home", "user": "kept", "path": "a.md", "turn": turn}
             usual["id"] = read if path.startswith("/api/skills") else talked_in
             values = {
                 key: value for key, value in (usual | special.get(name, {})).items() if f"{{{key}}}" in path

@@ -131,6 +131,15 @@ impl Entry {
         }
     }
 
+    /// Its id, with the revision of a space's skill.
+    pub(crate) fn version(&self) -> String {
+        if let Body::Stored(row) = &self.body {
+            format!("{}@{}", row.id, row.revision.number)
+        } else {
+            self.id()
+        }
+    }
+
     pub fn source(&self) -> Source {
         match (&self.body, &self.path) {
             (Body::Held(_), None) => Source::Declared,

@@ -7,7 +7,7 @@ use knowhow_chat::{Addition, Tool, fenced, one_line};
 use knowhow_skill::{FileInfo, limits};
 
 use crate::read_skill::ReadSkill;
-use crate::{ActionError, Entry, Found, Snapshot};
+use crate::{ActionError, Catalog, Entry, Found, Opened, Snapshot};
 
 const GUIDE: &str = "## Skills\n\
     When a task matches a skill, read it with read_skill before you start, follow it, and read its files \
@@ -30,8 +30,22 @@ impl Snapshot {
         let needs_tool = |e: &&Arc<Entry>| e.invocation.by_model || e.invocation.by_user && e.has_files();
         let offers_tool = entries.iter().any(needs_tool);
         let (system, instructions) = (guide_and_list(&entries), named.as_ref().map(named_section));
+        let source = named.as_ref().map(|skill| skill.entry.version());
         let tools = offers_tool.then(|| Arc::new(ReadSkill { skills: self, named }) as Arc<dyn Tool>);
-        Ok(Some(Addition { system, instructions, data: None, tools: tools.into_iter().collect() }))
+        Ok(Some(Addition { system, instructions, data: None, source, tools: tools.into_iter().collect() }))
+    }
+}
+
+impl Catalog {
+    /// The section that a skill would have if it were named, given its [`Addition::source`].
+    pub async fn named_section(&self, version: &str) -> Option<String> {
+        if let Some(name) = version.strip_prefix("app:") {
+            return Some(named_section(&self.app().await.find(name).await.ok()??));
+        }
+        let (id, revision) = version.split_once('@')?;
+        let row = self.store.skill(id.parse().ok()?, Some(revision.parse().ok()?)).await.ok()??;
+        let text = Opened::stored(&self.store, row.clone()).await.ok()?;
+        Some(named_section(&Found { entry: Arc::new(Entry::stored(row)?), text }))
     }
 }
 

@@ -46,15 +46,12 @@ impl Tool for ReadSkill {
     }
 
     fn source(&self, arguments: &Value) -> Option<String> {
-        Some(self.skills.entry(arguments["name"].as_str()?.trim())?.id())
+        let name = argument(arguments, "name");
+        Some(self.skills.entry(&name).map_or_else(|| format!("app:{name}"), |entry| entry.id()))
     }
 
     async fn call(&self, arguments: Value, _: Arc<TurnInfo>) -> Result<String, ToolError> {
-        let text = |key: &str| match &arguments[key] {
-            Value::String(text) => text.trim().to_owned(),
-            Value::Null => String::new(),
-            other => other.to_string(),
-        };
+        let text = |key| argument(&arguments, key);
         let (name, file) = (text("name"), text("file"));
         let number = match text("page").as_str() {
             "" | "0" => 1,
@@ -106,6 +103,15 @@ impl ReadSkill {
             }
         };
         format!("No skill {:?} here. Yours: {yours}.", one_line(name, 200))
+    }
+}
+
+/// Models write a number for a name, and a string for a number.
+fn argument(arguments: &Value, key: &str) -> String {
+    match &arguments[key] {
+        Value::String(text) => text.trim().to_owned(),
+        Value::Null => String::new(),
+        other => other.to_string(),
     }
 }
 

@@ -28,7 +28,7 @@ pub trait Context: Send + Sync {
     async fn add(&self, turn: &TurnInfo) -> Result<Addition, ToolError>;
 }
 
-/// What a [`Context`] adds to one turn. None of it is stored.
+/// What a [`Context`] adds to one turn. None of it enters the history.
 #[derive(Default, Clone)]
 pub struct Addition {
     /// Joins the cached system text, so it should be the same bytes on every turn.
@@ -37,6 +37,8 @@ pub struct Addition {
     pub instructions: Option<String>,
     /// Facts for this turn only. They have no authority, so they go in the user's message.
     pub data: Option<String>,
+    /// Names where the instructions and data came from, for [`Records::prompt`](crate::Records::prompt).
+    pub source: Option<String>,
     /// Tools that go with the text, and see what it saw. They are cached too.
     pub tools: Vec<Arc<dyn Tool>>,
 }

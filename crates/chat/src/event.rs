@@ -36,8 +36,9 @@ pub enum Outcome {
 }
 
 /// A turn's reply.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Answer {
+    pub turn_id: Uuid,
     /// The id of its last message.
     pub message_id: Uuid,
     /// What the agent said before each tool step, and at the end.

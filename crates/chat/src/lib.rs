@@ -13,21 +13,25 @@
 //! .read_only();
 //! ```
 
+mod compaction;
 mod context;
 mod error;
 mod event;
 mod history;
 mod live;
 mod prompt;
+mod record;
 mod run;
 mod text;
 mod tool;
+mod tool_calls;
 mod turns;
 
 pub use context::{Addition, Context, Named, TurnInfo};
 pub use error::ChatError;
 pub use event::{Answer, Event, Outcome, ToolResult};
 pub use live::Turn;
+pub use record::{PrefixChange, Records, Section, SentPrompt, TurnRecord, TurnStatus};
 pub use text::{fenced, one_line};
 pub use tool::{FnTool, Tool, ToolError};
 pub use turns::{Chat, Timing, TurnSpec};

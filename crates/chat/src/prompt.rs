@@ -3,61 +3,82 @@
 use std::sync::Arc;
 
 use knowhow_model::{Image, Message, Placement, Request};
+use knowhow_store::PrefixRow;
 
+use crate::record::{Setup, TurnText, digest};
 use crate::{Addition, ChatError, Tool};
 
 /// A turn's prompt, but for the history.
 pub(crate) struct Prompt {
     /// By name, so that the order of registration doesn't matter.
     pub(crate) tools: Vec<Arc<dyn Tool>>,
+    /// Its messages are this turn's, and the history goes before them.
+    pub(crate) request: Request,
     placement: Placement,
-    system: Vec<String>,
-    instructions: Vec<String>,
-    data: Vec<String>,
+    this_turn: Vec<TurnText>,
 }
 
 impl Prompt {
-    pub(crate) fn new(additions: Vec<Addition>, placement: Placement) -> Result<Self, ChatError> {
-        let mut prompt = Self {
-            tools: Vec::new(),
-            placement,
-            system: Vec::new(),
-            instructions: Vec::new(),
-            data: Vec::new(),
-        };
-        let some = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        for addition in additions {
-            prompt.system.extend(some(addition.system));
-            prompt.instructions.extend(some(addition.instructions));
-            prompt.data.extend(some(addition.data));
-            prompt.tools.extend(addition.tools);
-        }
-        prompt.tools.sort_by(|a, b| a.spec().name.cmp(&b.spec().name));
-        match prompt.tools.array_windows().find(|[a, b]| a.spec().name == b.spec().name) {
-            Some([twin, _]) => Err(ChatError::ToolNamedTwice(twin.spec().name.clone())),
-            None => Ok(prompt),
-        }
-    }
-
-    /// Moves the text out; the tools stay, to be called.
-    pub(crate) fn request(
-        &mut self,
-        mut messages: Vec<Message>,
+    pub(crate) fn new(
+        additions: Vec<Addition>,
+        placement: Placement,
         text: String,
         images: Vec<Image>,
-    ) -> Request {
-        let mut system = std::mem::take(&mut self.system);
-        let mut preface = std::mem::take(&mut self.data);
-        if !self.instructions.is_empty() {
-            let instructions = std::mem::take(&mut self.instructions).join("\n\n");
-            match self.placement {
-                Placement::AfterHistory => messages.push(Message::System { text: instructions }),
-                Placement::First => system.push(instructions),
-                Placement::User => preface.insert(0, instructions),
+    ) -> Result<Self, ChatError> {
+        let (mut tools, mut this_turn) = (Vec::new(), Vec::new());
+        let (mut system, mut instructions, mut preface) = (Vec::new(), Vec::new(), Vec::new());
+        let some = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        for addition in additions {
+            system.extend(some(addition.system));
+            tools.extend(addition.tools);
+            for (text, texts, is_instructions) in
+                [(addition.instructions, &mut instructions, true), (addition.data, &mut preface, false)]
+            {
+                let Some(text) = some(text) else { continue };
+                this_turn.push(TurnText {
+                    is_instructions,
+                    source: addition.source.clone(),
+                    bytes: text.len(),
+                    digest: digest(&text),
+                });
+                texts.push(text);
             }
         }
-        messages.push(Message::User { preface, text, images });
-        let tools = self.tools.iter().map(|tool| tool.spec().clone()).collect();
-        Request { tools, system: system.join("\n\n"), messages }
+        tools.sort_by(|a, b| a.spec().name.cmp(&b.spec().name));
+        if let Some([twin, _]) = tools.array_windows().find(|[a, b]| a.spec().name == b.spec().name) {
+            return Err(ChatError::ToolNamedTwice(twin.spec().name.clone()));
+        }
+
+        let specs = tools.iter().map(|tool| tool.spec().clone()).collect();
+        let mut request = Request { tools: specs, system: system.join("\n\n"), ..Request::default() };
+        if !instructions.is_empty() {
+            let instructions = instructions.join("\n\n");
+            match placement {
+                Placement::AfterHistory => request.messages.push(Message::System { text: instructions }),
+                Placement::User => preface.insert(0, instructions),
+                Placement::First => {
+                    let gap = if request.system.is_empty() { "" } else { "\n\n" };
+                    request.system.extend([gap, &instructions]);
+                    request.turn_system_bytes = gap.len() + instructions.len();
+                }
+            }
+        }
+        request.messages.push(Message::User { preface, text, images });
+        Ok(Self { tools, request, placement, this_turn })
+    }
+
+    /// What is stored of it.
+    pub(crate) fn record(&self, model: &str) -> (PrefixRow, String) {
+        let tools = serde_json::to_string(&self.request.tools).expect("tools are plain data");
+        let system = self.request.lasting_system().to_owned();
+        let setup = Setup {
+            model: model.to_owned(),
+            placement: self.placement,
+            tools: digest(&tools),
+            system: digest(&system),
+            this_turn: self.this_turn.clone(),
+        };
+        let prefix = PrefixRow { digest: digest(&format!("{}{}", setup.tools, setup.system)), tools, system };
+        (prefix, serde_json::to_string(&setup).expect("a setup is plain data"))
     }
 }

@@ -1,138 +1,188 @@
 //! The turn loop: ask the model, run its tools, and ask again.
 
-use std::collections::HashSet;
-use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use futures_util::FutureExt;
-use knowhow_model::{Image, Message, Model, Request, Stop, ToolCall, Usage};
+use knowhow_model::{Message, Model, ModelError, Reply, Request, Stop, ToolCall, Usage};
 use knowhow_store::{Lease, MessageRow, Store};
 
+use crate::compaction::{Compaction, message_tokens, request_tokens};
+use crate::history::{self, History, Reads};
 use crate::live::Live;
-use crate::prompt::Prompt;
-use crate::{
-    Answer, ChatError, Event, MESSAGE_BYTES, Outcome, TOOL_STEPS, Tool, ToolResult, TurnInfo, history,
-};
+use crate::tool_calls::{Called, Toolbox, give_unique_ids};
+use crate::{Answer, ChatError, Event, Outcome, TOOL_STEPS, ToolResult, TurnInfo};
+
+/// A prompt that takes this much of the context is compacted. The rest is for the answer, and for a poor estimate.
+const FULL_PERCENT: usize = 80;
+/// How often one request is compacted because its server says that it is too long.
+const REFITS: usize = 2;
 
 pub(crate) struct Run {
     pub(crate) store: Store,
     pub(crate) lease: Lease,
-    pub(crate) confirmation_timeout: Duration,
     pub(crate) live: Arc<Live>,
-    pub(crate) prompt: Prompt,
+    pub(crate) toolbox: Toolbox,
     pub(crate) info: Arc<TurnInfo>,
     pub(crate) model: Arc<dyn Model>,
+    /// Outside the loop's future, so that a cancelled turn's is known too.
+    pub(crate) usage: Mutex<Usage>,
+}
+
+/// How a turn ended, and its last message, which is stored together with the lease's release.
+pub(crate) struct End {
+    pub(crate) outcome: Outcome,
+    pub(crate) last: Option<MessageRow>,
+    pub(crate) refused_images: bool,
+}
+
+impl From<Outcome> for End {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, last: None, refused_images: false }
+    }
+}
+
+/// A request whose first `history` messages are from earlier turns.
+struct Draft {
+    request: Request,
+    history: usize,
+    reads: Reads,
 }
 
 impl Run {
-    /// Gives the outcome and the last message, which is stored together with the lease's release.
-    pub(crate) async fn converse(
-        mut self,
-        images: Vec<Image>,
-    ) -> Result<(Outcome, Option<MessageRow>), ChatError> {
-        let rows = self.store.history(self.lease.conversation_id).await?;
-        let earlier = rows.into_iter().filter(|row| row.turn_id != self.lease.turn_id);
-        let history = history::seen_by(&self.info.agent.name, earlier)?;
-        let mut request = self.prompt.request(history, self.info.message.clone(), images);
+    pub(crate) async fn converse(&self, request: Request) -> Result<End, ChatError> {
+        let (messages, reads) = self.earlier().await?.0.seen_by(&self.info.agent.name)?;
+        let mut draft = Draft { request, history: messages.len(), reads };
+        draft.request.messages.splice(..0, messages);
 
-        let (mut parts, mut usage) = (Vec::new(), Usage::default());
+        let mut parts = Vec::new();
         for step in 0.. {
-            let mut reply = self.model.complete(&request, &mut |delta| self.live.push_delta(delta)).await?;
-            usage += reply.usage;
-            parts.extend(Some(reply.text.clone()).filter(|text| !text.is_empty()));
+            let Reply { text, mut calls, stop, replay, .. } = match self.ask(&mut draft).await {
+                Err(error) if draft.blames_images(&error) => {
+                    let last = Some(history::refused_images_row(&self.info.agent.name, self.lease.turn_id));
+                    return Ok(End { outcome: Outcome::Failed(error), last, refused_images: true });
+                }
+                reply => reply?,
+            };
+            parts.extend(Some(text.clone()).filter(|text| !text.is_empty()));
             // A call in an unfinished answer may lack its end, so it isn't run.
-            if reply.calls.is_empty() || reply.stop != Stop::Finished {
-                let row = self.row(Message::assistant(reply.text));
-                let outcome = match reply.stop {
-                    Stop::Finished => Outcome::Answered(Answer { message_id: row.id, parts, usage }),
+            if calls.is_empty() || stop != Stop::Finished {
+                let row = self.row(Message::Assistant { text, calls: Vec::new(), replay });
+                let outcome = match stop {
+                    Stop::Finished => Outcome::Answered(Answer {
+                        turn_id: self.lease.turn_id,
+                        message_id: row.id,
+                        parts,
+                        usage: self.usage(),
+                    }),
                     Stop::CutOff => Outcome::Failed(ChatError::CutOff),
                     Stop::Refused => Outcome::Failed(ChatError::Refused),
                 };
-                return Ok((outcome, Some(row)));
+                return Ok(End { last: Some(row), ..outcome.into() });
             }
             if step == TOOL_STEPS {
                 break;
             }
-            give_unique_ids(&mut reply.calls, &request);
+            give_unique_ids(&mut calls, &draft.request.messages);
             // Stored before they run, so that no crash can hide a call that took effect.
-            self.append(
-                &mut request,
-                Message::Assistant { text: reply.text, calls: reply.calls.clone() },
-                None,
-            )
-            .await?;
-            for call in reply.calls {
-                self.answer(call, &mut request).await?;
+            let message = Message::Assistant { text, calls: calls.clone(), replay };
+            self.store.continue_turn(self.lease, Some(self.row(message.clone()))).await?;
+            draft.request.messages.push(message);
+            for call in calls {
+                self.answer(call, &mut draft).await?;
             }
         }
         Err(ChatError::TooManySteps)
     }
 
-    async fn answer(&self, call: ToolCall, request: &mut Request) -> Result<(), ChatError> {
-        let result = self.run_tool(&call).await;
-        let is_error = result.is_err();
-        let (Ok(mut text) | Err(mut text)) = result;
-        if text.len() > MESSAGE_BYTES {
-            text.truncate(text.floor_char_boundary(MESSAGE_BYTES));
-            text.push_str("\n[The result was cut here, at the limit of 1 MiB.]");
-        }
-        let source = self
-            .tool(&call)
-            .zip(call.parse_arguments().ok())
-            .and_then(|(tool, arguments)| tool.source(&arguments.into()));
-        self.append(
-            request,
-            Message::Tool { call_id: call.id.clone(), text: text.clone(), is_error },
-            source,
-        )
-        .await?;
-        self.live.push(Event::ToolResult(ToolResult { call_id: call.id, name: call.name, text, is_error }));
-        Ok(())
+    pub(crate) fn usage(&self) -> Usage {
+        *self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// An error here is for the model to read.
-    async fn run_tool(&self, call: &ToolCall) -> Result<String, String> {
-        let tool = self.tool(call);
-        let arguments = call.parse_arguments();
-        if tool.is_some_and(|tool| tool.needs_confirmation()) && arguments.is_ok() {
-            match tokio::time::timeout(self.confirmation_timeout, self.live.ask(call)).await {
-                Ok(Ok(true)) => {}
-                Ok(_) => return Err("The user declined this call, so it was not run.".into()),
-                Err(_) => return Err("Nobody confirmed this call in time, so it was not run.".into()),
+    fn add_usage(&self, more: Usage) {
+        *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += more;
+    }
+
+    async fn ask(&self, draft: &mut Draft) -> Result<Reply, ChatError> {
+        let context = self.model.profile().context;
+        let size = request_tokens(&draft.request);
+        // In a tool loop it would cost the model its reasoning so far, so there it waits until it must.
+        let is_in_loop = matches!(draft.request.messages.last(), Some(Message::Tool { .. }));
+        if size > if is_in_loop { context } else { context.saturating_mul(FULL_PERCENT) / 100 } {
+            match Box::pin(self.compact(draft, context)).await {
+                Err(ChatError::Model(error)) if size < context => {
+                    tracing::warn!("a compaction failed, and will be tried again: {error}");
+                }
+                compacted => drop(compacted?),
             }
-        } else {
-            self.live.push(Event::ToolCall(call.clone()));
         }
-        let tool = tool.ok_or_else(|| self.no_such_tool(&call.name))?;
-        let arguments =
-            arguments.map_err(|error| format!("The arguments must be a JSON object: {error}."))?;
-        match AssertUnwindSafe(tool.call(arguments.into(), Arc::clone(&self.info))).catch_unwind().await {
-            Ok(result) => result.map_err(|error| error.to_string()),
-            Err(_) => Err("The tool crashed.".into()),
+        let mut refits = 0;
+        loop {
+            match self.model.complete(&draft.request, &mut |delta| self.live.push_delta(delta)).await {
+                // The estimate was low, or the model holds less than it was said to.
+                Err(ModelError::ContextFull(said)) if refits < REFITS => {
+                    let context = context.min(request_tokens(&draft.request)) * 3 / 4;
+                    if !Box::pin(self.compact(draft, context)).await? {
+                        return Err(ModelError::ContextFull(said).into());
+                    }
+                    refits += 1;
+                }
+                reply => return Ok(reply.inspect(|reply| self.add_usage(reply.usage))?),
+            }
         }
     }
 
-    fn tool(&self, call: &ToolCall) -> Option<&Arc<dyn Tool>> {
-        self.prompt.tools.iter().find(|tool| tool.spec().name == call.name)
+    /// Whether it made the history shorter.
+    async fn compact(&self, draft: &mut Draft, context: usize) -> Result<bool, ChatError> {
+        let agent = &self.info.agent.name;
+        let fixed = request_tokens(&draft.request) - message_tokens(&draft.request.messages[..draft.history]);
+        let (earlier, position) = self.earlier().await?;
+        let compaction = Compaction {
+            model: &*self.model,
+            agent,
+            context,
+            fixed,
+            on_usage: &|usage| self.add_usage(usage),
+        };
+        let Some(summary) = compaction.summarize(earlier, position).await? else { return Ok(false) };
+        self.store.add_summary(self.lease, agent, summary).await?;
+
+        // This turn's steps are read again too: their reasoning is bound to what came before it, and a
+        // result that was a note may now be the only copy.
+        let history = History::read(&self.store, self.lease.conversation_id, agent, usize::MAX).await?;
+        let (mut messages, reads) = history.seen_by(agent)?;
+        let is_user = |message: &Message| matches!(message, Message::User { .. });
+        let opening = draft.request.messages.iter().rposition(is_user).unwrap_or_default();
+        let start = messages.iter().rposition(is_user).unwrap_or_default();
+        messages.splice(start..=start, draft.request.messages.drain(draft.history..=opening));
+        (draft.request.messages, draft.history, draft.reads) = (messages, start, reads);
+        Ok(true)
     }
 
-    fn no_such_tool(&self, name: &str) -> String {
-        let names: Vec<_> = self.prompt.tools.iter().map(|tool| tool.spec().name.as_str()).collect();
-        let yours = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-        format!("No tool {name:?} here. Yours: {yours}.")
+    /// The history before this turn, and the turn's position.
+    async fn earlier(&self) -> Result<(History, usize), ChatError> {
+        let mut history =
+            History::read(&self.store, self.lease.conversation_id, &self.info.agent.name, usize::MAX).await?;
+        let start = history
+            .rows
+            .iter()
+            .position(|row| row.turn_id == self.lease.turn_id)
+            .ok_or(ChatError::Superseded)?;
+        let position = history.rows[start].position;
+        history.rows.truncate(start);
+        Ok((history, position))
     }
 
-    async fn append(
-        &self,
-        request: &mut Request,
-        message: Message,
-        source: Option<String>,
-    ) -> Result<(), ChatError> {
-        self.store
-            .continue_turn(self.lease, Some(MessageRow { source, ..self.row(message.clone()) }))
-            .await?;
-        request.messages.push(message);
+    async fn answer(&self, call: ToolCall, draft: &mut Draft) -> Result<(), ChatError> {
+        let Called { text, is_error, source } = self.toolbox.call(&call, &self.live, &self.info).await;
+        let result = |text| Message::Tool { call_id: call.id.clone(), text, is_error };
+        let shown = draft.reads.shown(source.as_deref(), text.clone());
+        self.store.continue_turn(self.lease, Some(MessageRow { source, ..self.row(result(text)) })).await?;
+        draft.request.messages.push(result(shown.clone()));
+        self.live.push(Event::ToolResult(ToolResult {
+            call_id: call.id,
+            name: call.name,
+            text: shown,
+            is_error,
+        }));
         Ok(())
     }
 
@@ -141,17 +191,15 @@ impl Run {
     }
 }
 
-/// Some servers give no id, or number each answer's calls from zero. Others refuse such a history.
-fn give_unique_ids(calls: &mut [ToolCall], request: &Request) {
-    let earlier = request.messages.iter().filter_map(|message| match message {
-        Message::Tool { call_id, .. } => Some(call_id.as_str()),
-        _ => None,
-    });
-    let mut taken: HashSet<_> = earlier.collect();
-    for call in calls {
-        if call.id.is_empty() || taken.contains(call.id.as_str()) {
-            call.id = ToolCall::new_id();
-        }
-        taken.insert(&call.id);
+impl Draft {
+    fn blames_images(&self, error: &ChatError) -> bool {
+        let ChatError::Model(ModelError::Status { status, message }) = error else { return false };
+        let has_images = |messages: &[Message]| {
+            messages.iter().any(|m| matches!(m, Message::User { images, .. } if !images.is_empty()))
+        };
+        let (earlier, own) = self.request.messages.split_at(self.history);
+        let names_them = message.to_lowercase().contains("image");
+        has_images(own) && (names_them || matches!(status, 400 | 413 | 415 | 422))
+            || has_images(earlier) && names_them
     }
 }

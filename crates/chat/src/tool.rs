@@ -24,7 +24,8 @@ pub trait Tool: Send + Sync {
         true
     }
 
-    /// Names what a call's result is a copy of, for a tool that only looks text up.
+    /// Names what a call's result is a copy of, for a tool that only looks text up. Such a result is never
+    /// in the prompt twice, and a compaction leaves a pointer to it instead of a paraphrase.
     fn source(&self, _arguments: &Value) -> Option<String> {
         None
     }

@@ -6,15 +6,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use knowhow_model::{Image, Message, Model, Placement};
-use knowhow_store::{Conflict, Lease, Store, StoreError};
+use knowhow_model::{Image, Model, Placement, Request};
+use knowhow_store::{Conflict, Lease, PrefixRow, Store, StoreError};
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use crate::live::Live;
 use crate::prompt::Prompt;
-use crate::run::Run;
+use crate::record::{Ending, TurnStatus};
+use crate::run::{End, Run};
+use crate::tool_calls::Toolbox;
 use crate::{
     Addition, ChatError, Context, Event, MESSAGE_BYTES, Outcome, Tool, Turn, TurnInfo, history, one_line,
 };
@@ -79,19 +81,21 @@ impl Chat {
         tools.retain(|tool| tool.is_offered(&info));
         additions.push(Addition { tools, ..Addition::default() });
 
+        let prompt = Prompt::new(additions, placement, info.message.clone(), images)?;
+        let record = prompt.record(&model.profile().name);
         let live = Arc::new(Live::new(label));
         let run = Run {
             store: self.store.clone(),
             lease: Lease { conversation_id: info.conversation_id, turn_id: live.id, term: self.timing.lease },
-            confirmation_timeout: self.timing.confirmation,
             live: Arc::clone(&live),
-            prompt: Prompt::new(additions, placement)?,
+            toolbox: Toolbox { tools: prompt.tools, confirmation_timeout: self.timing.confirmation },
             info: Arc::new(info),
             model,
+            usage: Mutex::default(),
         };
         // The task makes the claim, so that a caller who goes away can't leave one without a turn.
         let (began, has_begun) = oneshot::channel();
-        self.tasks.spawn(self.clone().own(run, images, began));
+        self.tasks.spawn(self.clone().own(run, prompt.request, record, began));
         has_begun.await.map_err(|_| ChatError::Panicked)??;
         Ok(Turn::new(live))
     }
@@ -111,27 +115,40 @@ impl Chat {
         }
     }
 
-    async fn own(self, run: Run, images: Vec<Image>, began: oneshot::Sender<Result<(), ChatError>>) {
-        let (lease, live, info) = (run.lease, Arc::clone(&run.live), Arc::clone(&run.info));
-        let message =
-            Message::User { preface: Vec::new(), text: info.message.clone(), images: images.clone() };
-        let row = history::to_row(message, &info.agent.name, lease.turn_id);
-        if let Err(error) = self.store.begin_turn(lease, &one_line(&info.message, TITLE_CHARS), row).await {
+    async fn own(
+        self,
+        run: Run,
+        request: Request,
+        (prefix, setup): (PrefixRow, String),
+        began: oneshot::Sender<Result<(), ChatError>>,
+    ) {
+        let Run { lease, ref live, ref info, .. } = run;
+        let message = request.messages.last().cloned().expect("a prompt ends with the user's message");
+        let (title, row) =
+            (one_line(&info.message, TITLE_CHARS), history::to_row(message, &info.agent.name, lease.turn_id));
+        if let Err(error) = self.store.begin_turn(lease, &title, row, prefix, setup).await {
             let _ = began.send(Err(error.into()));
             return;
         }
-        self.running().insert(lease.conversation_id, Arc::clone(&live));
+        self.running().insert(lease.conversation_id, Arc::clone(live));
         let _ = began.send(Ok(()));
 
-        let (outcome, reply) = tokio::select! {
+        let End { outcome, last, refused_images } = tokio::select! {
             biased;
-            () = live.cancelled.cancelled() => (Outcome::Cancelled, None),
-            ended = AssertUnwindSafe(run.converse(images)).catch_unwind() => {
-                ended.unwrap_or(Err(ChatError::Panicked)).unwrap_or_else(|error| (Outcome::Failed(error), None))
+            () = live.cancelled.cancelled() => Outcome::Cancelled.into(),
+            ended = AssertUnwindSafe(run.converse(request)).catch_unwind() => {
+                ended.unwrap_or(Err(ChatError::Panicked)).unwrap_or_else(|error| Outcome::Failed(error).into())
             }
-            () = self.hold(lease) => (Outcome::Failed(ChatError::Superseded), None),
+            () = self.hold(lease) => Outcome::Failed(ChatError::Superseded).into(),
         };
-        let outcome = match (self.store.end_turn(lease, reply).await, outcome) {
+        let status = match outcome {
+            Outcome::Answered(_) => TurnStatus::Answered,
+            Outcome::Cancelled => TurnStatus::Cancelled,
+            Outcome::Failed(_) => TurnStatus::Failed,
+        };
+        let ending = serde_json::to_string(&Ending { status, usage: run.usage(), refused_images })
+            .expect("it is plain data");
+        let outcome = match (self.store.end_turn(lease, last, ending).await, outcome) {
             (Err(error), Outcome::Answered(_) | Outcome::Failed(ChatError::CutOff)) => {
                 Outcome::Failed(error.into())
             }

@@ -9,8 +9,8 @@ use serde_json::json;
 use sse_stream::SseByteStream;
 
 use crate::client::{Access, Client, Target};
+use crate::models::{ModelArgs, NO_MODEL};
 use crate::serve::stop_signal;
-use crate::settings::{ModelArgs, NO_MODEL};
 use crate::terminal;
 
 /// What a shell reports for a program that Ctrl-C ended.
@@ -33,7 +33,7 @@ pub(crate) struct Args {
     /// A conversation to go on with [default: a new one]
     #[arg(long, value_name = "ID")]
     conversation: Option<String>,
-    /// Print {conversation, message_id, text, usage} at the end, instead of streaming
+    /// Print {conversation, turn_id, message_id, text, usage} at the end, instead of streaming
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -50,8 +50,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         "A server has its own models, so --model-url can't be used with it."
     );
     let model = args.model.model.clone().filter(|_| is_remote);
-    let client =
-        args.target.connect_with(Access::Write, |settings, app| settings.add_model(args.model, app)).await?;
+    let client = args.target.connect_with(Access::Write, Some(args.model)).await?;
     let agents: Page<AgentInfo> = client.get(&["agents"]).json().await?;
     if agents.items.iter().all(|agent| agent.model == OfflineModel::NAME) {
         terminal::note(NO_MODEL);

@@ -6,13 +6,14 @@ use anyhow::{Context, bail};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, IF_MATCH};
 use axum::http::{Method, Request};
 use axum::{Extension, Router};
-use knowhow::{Builder, Me, Page, PageRequest};
+use knowhow::{Me, Page, PageRequest};
 use knowhow_server::Refusal;
 use reqwest::{Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower::ServiceExt;
 
+use crate::models::ModelArgs;
 use crate::settings::{AppArgs, Settings, variable};
 
 /// Which Knowhow a command works on.
@@ -45,28 +46,25 @@ enum Transport {
 
 impl Target {
     pub(crate) async fn connect(self, access: Access) -> anyhow::Result<Client> {
-        self.connect_with(access, |_, app| Ok(app)).await
+        self.connect_with(access, None).await
     }
 
     pub(crate) fn is_remote(&self) -> bool {
         self.server().is_some()
     }
 
-    /// `adjust` adds to a local app, and isn't called for a server.
+    /// `models` are for a local app: a server has its own.
     pub(crate) async fn connect_with(
         self,
         access: Access,
-        adjust: impl FnOnce(&Settings, Builder) -> anyhow::Result<Builder>,
+        models: Option<ModelArgs>,
     ) -> anyhow::Result<Client> {
         let (server, settings) = (self.server(), Settings::new(self.app)?);
         if let Some(server) = server {
             return Client::remote(&server, &settings);
         }
-        let app = adjust(&settings, settings.builder())?
-            .database(settings.database(access)?)
-            .read_skills_once()
-            .build()
-            .await?;
+        let app =
+            settings.builder(models)?.database(settings.database(access)?).read_skills_once().build().await?;
         let router = knowhow_server::router(&app).layer(Extension(app.owner()));
         Ok(Client { base: "http://localhost".parse()?, transport: Transport::Local(router) })
     }

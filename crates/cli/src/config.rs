@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
-use knowhow::model::Placement;
+use knowhow::model::{ModelSpec, Placement};
 use knowhow::{Agent, Builder, SkillDraft, Uuid};
 use serde::Deserialize;
+
+use crate::models::Models;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -18,6 +20,7 @@ pub(crate) struct Config {
     pub(crate) model: Option<String>,
     pub(crate) model_url: Option<String>,
     pub(crate) skill_placement: Option<Placement>,
+    pub(crate) models: BTreeMap<String, ModelSpec>,
     default_agent: Option<String>,
     agents: BTreeMap<String, AgentTable>,
     skills: BTreeMap<String, SkillTable>,
@@ -32,6 +35,7 @@ struct AgentTable {
     id: Option<Uuid>,
     instructions: Option<String>,
     skills: Option<Vec<String>>,
+    model: Option<String>,
 }
 
 /// What is missing is left to the skill's own check, which words it as everywhere else.
@@ -55,8 +59,12 @@ impl Config {
         Ok(Self { folder: path.parent().unwrap_or(path).to_owned(), ..config })
     }
 
+    pub(crate) fn agent_models(&self) -> impl Iterator<Item = &String> {
+        self.agents.values().filter_map(|agent| agent.model.as_ref())
+    }
+
     /// Adds the agents and skills. `planning` comes too, unless the file declares its own.
-    pub(crate) fn define(&self, mut app: Builder) -> Builder {
+    pub(crate) fn define(&self, mut app: Builder, models: &Models) -> Builder {
         let planning = knowhow::planning();
         if !self.skills.contains_key(&planning.name) {
             app = app.skill(planning);
@@ -69,6 +77,7 @@ impl Config {
             let mut agent = Agent::new(name);
             agent = table.id.into_iter().fold(agent, Agent::id);
             agent = table.instructions.iter().fold(agent, Agent::instructions);
+            agent = table.model.iter().filter_map(|name| models.get(name)).fold(agent, Agent::model);
             app = app.agent(table.skills.iter().fold(agent, Agent::skills));
         }
         self.default_agent.iter().fold(app, Builder::default_agent)

@@ -9,6 +9,7 @@ mod chat;
 mod client;
 mod config;
 mod data;
+mod models;
 mod output;
 mod serve;
 mod settings;

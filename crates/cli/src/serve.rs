@@ -10,7 +10,8 @@ use tokio::net::TcpListener;
 
 use crate::client::Access;
 use crate::data;
-use crate::settings::{AppArgs, ModelArgs, NO_MODEL, Settings, variable};
+use crate::models::{ModelArgs, NO_MODEL};
+use crate::settings::{AppArgs, Settings, variable};
 use crate::terminal::{self, BOLD};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
@@ -31,7 +32,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let settings = Settings::new(args.app)?;
-    let builder = settings.add_model(args.model, settings.builder())?;
+    let builder = settings.builder(Some(args.model))?;
     let (token, token_place) = if let Some(token) = variable("KNOWHOW_TOKEN") {
         (token, "KNOWHOW_TOKEN".to_owned())
     } else {

@@ -4,15 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use knowhow::model::{ChatCompletions, Endpoint, Profile};
 use knowhow::{Builder, Database, Knowhow};
 
 use crate::client::Access;
 use crate::config::Config;
 use crate::data;
-
-pub(crate) const NO_MODEL: &str = "No model is set, so an offline one repeats what it is told. \
-    Set one with --model NAME --model-url URL.";
+use crate::models::{ModelArgs, Models};
 
 /// Where an app's data and skills are.
 #[derive(clap::Args)]
@@ -37,16 +34,6 @@ impl AppArgs {
     }
 }
 
-#[derive(clap::Args)]
-pub(crate) struct ModelArgs {
-    /// The model's name. Its key is read from KNOWHOW_MODEL_KEY [env: KNOWHOW_MODEL]
-    #[arg(long, value_name = "NAME")]
-    pub(crate) model: Option<String>,
-    /// An OpenAI-compatible API, up to and including /v1 [env: KNOWHOW_MODEL_URL]
-    #[arg(long, value_name = "URL")]
-    pub(crate) model_url: Option<String>,
-}
-
 /// A variable's value. A blank one counts as unset, as Compose files and CI leave many so.
 pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
@@ -56,23 +43,29 @@ pub(crate) struct Settings {
     args: AppArgs,
     pub(crate) config: Config,
     pub(crate) config_path: Option<PathBuf>,
+    /// Whether the user named the config, rather than its being found in the working folder.
+    pub(crate) is_config_named: bool,
 }
 
 impl Settings {
     pub(crate) fn new(args: AppArgs) -> anyhow::Result<Self> {
         let nearby = || Some(PathBuf::from("knowhow.toml")).filter(|path| path.exists());
-        let config_path =
-            args.config.clone().or_else(|| variable("KNOWHOW_CONFIG").map(Into::into)).or_else(nearby);
+        let named = args.config.clone().or_else(|| variable("KNOWHOW_CONFIG").map(Into::into));
+        let (is_config_named, config_path) = (named.is_some(), named.or_else(nearby));
         let config = config_path.as_deref().map(Config::read).transpose()?.unwrap_or_default();
-        Ok(Self { args, config, config_path })
+        Ok(Self { args, config, config_path, is_config_named })
     }
 
-    /// The app with its agents and skills, but neither a model nor a database on disk.
-    pub(crate) fn builder(&self) -> Builder {
+    /// The app but for its database. A command that runs no turn leaves out the models, and needs no key.
+    pub(crate) fn builder(&self, models: Option<ModelArgs>) -> anyhow::Result<Builder> {
+        let models = models.map(|args| Models::connect(self, args)).transpose()?.unwrap_or_default();
+        let placement = variable("KNOWHOW_SKILL_PLACEMENT").map(|text| text.parse()).transpose();
+        let placement = placement.context("KNOWHOW_SKILL_PLACEMENT")?.or(self.config.skill_placement);
+        let app = placement.into_iter().fold(models.add_to(Knowhow::builder()), Builder::skill_placement);
         let from_config =
             self.config.skills_dirs.iter().map(|root| self.config.folder.join(expand_home(root)));
         let roots = roots(&self.args.skills, variable, from_config.collect());
-        roots.into_iter().fold(self.config.define(Knowhow::builder()), Builder::skills_dir)
+        Ok(roots.into_iter().fold(self.config.define(app, &models), Builder::skills_dir))
     }
 
     pub(crate) fn data_folder(&self) -> anyhow::Result<PathBuf> {
@@ -97,32 +90,6 @@ impl Settings {
         }
         data::create(&folder)?;
         Ok(Database::Sqlite(path))
-    }
-
-    /// Sets the model and its placement.
-    pub(crate) fn add_model(&self, args: ModelArgs, mut app: Builder) -> anyhow::Result<Builder> {
-        let placement = variable("KNOWHOW_SKILL_PLACEMENT").map(|text| text.parse()).transpose();
-        if let Some(placement) = placement.context("KNOWHOW_SKILL_PLACEMENT")?.or(self.config.skill_placement)
-        {
-            app = app.skill_placement(placement);
-        }
-        let name = args.model.or_else(|| variable("KNOWHOW_MODEL")).or_else(|| self.config.model.clone());
-        let url = args
-            .model_url
-            .or_else(|| variable("KNOWHOW_MODEL_URL"))
-            .or_else(|| self.config.model_url.clone());
-        match (name, url) {
-            (None, None) => Ok(app),
-            (None, Some(_)) => bail!("A model's URL is set, but not its name. Give --model NAME."),
-            (Some(name), None) => bail!("The model {name} needs its server's address. Give --model-url URL."),
-            (Some(name), Some(url)) => {
-                let model = ChatCompletions::new(
-                    Profile::new(&name),
-                    Endpoint::new(url, variable("KNOWHOW_MODEL_KEY")),
-                )?;
-                Ok(app.model(model))
-            }
-        }
     }
 }
 

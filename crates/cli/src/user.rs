@@ -35,6 +35,7 @@ enum Command {
     },
     /// Delete a user, with their tokens and conversations.
     Rm {
+        /// A name, or a guest's user_id from `user tokens --json`
         name: String,
         /// Don't ask
         #[arg(short, long)]
@@ -63,7 +64,7 @@ enum Command {
         #[command(flatten)]
         limits: Limits,
     },
-    /// List your tokens; as the owner, everyone's.
+    /// List the tokens that you may revoke.
     Tokens,
     /// Revoke a token.
     Revoke { id: String },
@@ -111,22 +112,25 @@ async fn act(client: &Client, command: Command, output: Output) -> anyhow::Resul
             return output.done(&json!({}), "Revoked.");
         }
         Command::Add { name, space, manager } => {
-            // Looked up first, so that a wrong space doesn't leave half a user.
-            if let Some(space) = &space {
-                client.get(&["spaces", space]).send().await?;
-            }
             let user: User = client.post(&["users"]).with(&json!({"name": name})).json().await?;
-            match &space {
-                Some(space) => drop(add_member(client, space, &user.name, manager).await?),
-                None => {
-                    terminal::note("They are in no space yet. `knowhow space add-member` adds them to one.")
+            let equip = async {
+                match &space {
+                    Some(space) => drop(add_member(client, space, &user.name, manager).await?),
+                    None => terminal::note(
+                        "They are in no space yet. `knowhow space add-member` adds them to one.",
+                    ),
                 }
+                client
+                    .post(&["tokens"])
+                    .with(&NewToken { user: Some(user.name.clone()), ..NewToken::default() })
+                    .json()
+                    .await
+            };
+            let issued = equip.await;
+            if issued.is_err() {
+                client.call(Method::DELETE, &["users", &user.name]).send().await?;
             }
-            client
-                .post(&["tokens"])
-                .with(&NewToken { user: Some(user.name), ..NewToken::default() })
-                .json()
-                .await?
+            issued?
         }
         Command::Token { user, label, limits: Limits { expires_in, origins } } => {
             client.post(&["tokens"]).with(&NewToken { user, label, expires_in, origins }).json().await?

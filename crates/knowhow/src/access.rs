@@ -66,6 +66,10 @@ impl Caller {
         if self.is_owner() { Ok(()) } else { Err(Error::new(Code::Forbidden, "Only the owner may do this.")) }
     }
 
+    pub(crate) fn must_be_no_guest(&self) -> Result<()> {
+        needs(if self.guest.is_some() { Role::Guest } else { Role::Member }, Role::Member)
+    }
+
     pub(crate) fn role_in(&self, space: &SpaceRow) -> Option<Role> {
         match (&self.guest, space.is_manager) {
             (Some(guest), _) => (guest.space_id == space.id).then_some(Role::Guest),

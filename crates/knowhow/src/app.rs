@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use knowhow_catalog::{Catalog, Snapshot};
 use knowhow_chat::{Chat, Context, Named, Tool};
-use knowhow_model::Placement;
+use knowhow_model::{Model, Placement};
 use knowhow_store::{OWNER, Store};
 
 use crate::access::Guest;
@@ -16,6 +16,8 @@ pub(crate) struct App {
     pub(crate) chat: Chat,
     pub(crate) catalog: Catalog,
     pub(crate) agents: Agents,
+    /// Those that a turn may name, besides the agents' own.
+    pub(crate) models: Vec<Arc<dyn Model>>,
     pub(crate) placement: Option<Placement>,
     pub(crate) tools: Vec<Arc<dyn Tool>>,
     pub(crate) contexts: Vec<Arc<dyn Context>>,

@@ -20,6 +20,7 @@ use crate::{Agent, Knowhow, defaults};
 pub struct Builder {
     database: Database,
     model: Option<Arc<dyn Model>>,
+    other_models: Vec<Arc<dyn Model>>,
     placement: Option<Placement>,
     agents: Vec<Agent>,
     default_agent: Option<String>,
@@ -64,6 +65,12 @@ impl Builder {
     /// Sets the model of agents that have none of their own.
     pub fn model(self, model: impl Model + 'static) -> Self {
         Self { model: Some(Arc::new(model)), ..self }
+    }
+
+    /// Adds a model that a turn may choose by its name.
+    pub fn other_model(mut self, model: impl Model + 'static) -> Self {
+        self.other_models.push(Arc::new(model));
+        self
     }
 
     /// Overrides every model's placement of a named skill.
@@ -142,6 +149,7 @@ impl Builder {
         {
             return Err(StartError::Token);
         }
+        self.other_models.extend(self.model.clone());
         let model = self.model.unwrap_or_else(|| Arc::new(OfflineModel::default()));
         let agents = Agents::new(self.agents, self.default_agent, &model)?;
         let store = Store::open(&self.database).await?;
@@ -151,6 +159,7 @@ impl Builder {
             store,
             catalog,
             agents,
+            models: self.other_models,
             placement: self.placement,
             tools: self.tools,
             contexts: self.contexts,

@@ -29,7 +29,7 @@ pub enum Code {
     Unauthorized,
     /// The caller can see it, and may not do this to it.
     Forbidden,
-    /// There is no such route.
+    /// There is no such route or turn.
     NotFound,
     /// The skill is unknown, forbidden or ill-named: the three are never told apart.
     SkillNotFound,

@@ -38,6 +38,7 @@ mod skills;
 mod spaces;
 mod tokens;
 mod turns;
+mod usage;
 mod users;
 
 pub use access::{Caller, Role};
@@ -53,8 +54,8 @@ pub use knowhow_catalog::{
     NewSkill, OnConflict, Origin, SkillList, SkillPatch, SkillResolver, Snapshot, Source, Unused,
 };
 pub use knowhow_chat::{
-    Addition, Answer, Context, Event, FnTool, Named, Outcome, Timing, Tool, ToolError, ToolResult, Turn,
-    TurnInfo,
+    Addition, Answer, Context, Event, FnTool, Named, Outcome, PrefixChange, Section, SentPrompt, Timing,
+    Tool, ToolError, ToolResult, Turn, TurnInfo, TurnRecord, TurnStatus,
 };
 pub use knowhow_model as model;
 pub use knowhow_skill::{self as format, SkillDraft, SkillName};

@@ -21,6 +21,8 @@ pub struct Token {
     pub id: Uuid,
     /// The name of whom it signs in.
     pub user: String,
+    /// Their id, which is how a guest is deleted.
+    pub user_id: Uuid,
     /// What it is for.
     pub label: String,
     /// Only a guest's has this: the one agent that it may use.
@@ -75,9 +77,11 @@ pub struct NewGuestToken {
 }
 
 impl From<TokenRow> for Token {
-    fn from(TokenRow { id, user_name, label, agent, origins, created_at, expires_at, .. }: TokenRow) -> Self {
+    fn from(
+        TokenRow { id, user_id, user_name, label, agent, origins, created_at, expires_at, .. }: TokenRow,
+    ) -> Self {
         let origins = origins.split_whitespace().map(str::to_owned).collect();
-        Self { id, user: user_name, label, agent, origins, created_at, expires_at }
+        Self { id, user: user_name, user_id, label, agent, origins, created_at, expires_at }
     }
 }
 
@@ -120,7 +124,7 @@ impl Caller {
         self.issue(user, "", Some(guest.agent), Some(seconds), &new.origins).await
     }
 
-    /// The caller's tokens, or for the owner everyone's, oldest first.
+    /// The tokens that the caller may revoke, oldest first.
     pub async fn tokens(&self, page: &PageRequest) -> Result<Page<Token>> {
         let after = page.cursor(|cursor| cursor.parse().ok())?.unwrap_or_default();
         let rows =

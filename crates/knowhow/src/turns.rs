@@ -1,7 +1,8 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use knowhow_chat::{Answer, Context, Named, Outcome, Turn, TurnInfo, TurnSpec};
-use knowhow_model::Image;
+use knowhow_model::{Image, Model};
 use uuid::Uuid;
 
 use crate::access::must_be_active;
@@ -52,20 +53,7 @@ impl Caller {
         let conversation = self.own_conversation(conversation).await?;
         must_be_active(conversation.space_archived)?;
         let agent = self.agent(given(input.agent.as_deref()).unwrap_or(&conversation.agent))?;
-        let model = match given(input.model.as_deref()) {
-            None => &agent.model,
-            Some(name) => {
-                let found = app
-                    .agents
-                    .all
-                    .iter()
-                    .filter(|agent| self.may_use_agent(&agent.named.name))
-                    .map(|agent| &agent.model)
-                    .find(|m| m.profile().name == name);
-                found
-                    .ok_or_else(|| Error::invalid(format!("No model {} is configured here.", quoted(name))))?
-            }
-        };
+        let model = given(input.model.as_deref()).map_or(Ok(&agent.model), |name| self.model(name))?;
         let skills = app.catalog.in_space(conversation.space_id, conversation.skills_version).await?;
         let skills = skills.only(agent.skills.clone()).for_turn(given(input.skill.as_deref())).await?;
         let skills = skills.ok_or_else(|| {
@@ -89,6 +77,18 @@ impl Caller {
             tools: app.tools.clone(),
         };
         Ok(app.chat.start(spec).await?)
+    }
+
+    /// One of the configured models. A guest has only their agent's, as another may cost far more.
+    fn model(&self, name: &str) -> Result<&Arc<dyn Model>> {
+        let agents = self.app.agents.all.iter().filter(|agent| self.may_use_agent(&agent.named.name));
+        let models =
+            agents.map(|agent| &agent.model).chain(self.app.models.iter().filter(|_| self.guest.is_none()));
+        let models: BTreeMap<_, _> = models.map(|model| (model.profile().name.as_str(), model)).collect();
+        let names = || models.keys().copied().collect::<Vec<_>>().join(", ");
+        models.get(name).copied().ok_or_else(|| {
+            Error::invalid(format!("No model {} here. The models: {}.", quoted(name), names()))
+        })
     }
 
     /// Runs a turn to its end. With nobody to ask, every call that needs confirmation is refused.

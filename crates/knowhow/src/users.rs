@@ -55,18 +55,22 @@ impl Caller {
         Ok(row.into())
     }
 
-    /// Deletes a user with their tokens and conversations. The skills that they wrote stay. For the owner.
+    /// Deletes a user, or a guest by their id, with their tokens and conversations. The skills that they wrote stay. For the owner.
     pub async fn delete_user(&self, user: &str) -> Result<()> {
         self.must_be_owner()?;
-        match self.find_user(user).await?.id {
+        match self.app.store.user(user.trim()).await?.ok_or_else(|| no_such_user(user))?.id {
             OWNER => Err(Error::invalid("The owner can't be deleted.")),
             id => Ok(self.app.store.delete_user(id).await?),
         }
     }
 
     pub(crate) async fn find_user(&self, key: &str) -> Result<UserRow> {
-        let not_found = || Error::new(Code::UserNotFound, format!("No user {} here.", quoted(key)));
-        self.app.store.user(key.trim()).await?.ok_or_else(not_found)
+        self.app
+            .store
+            .user(key.trim())
+            .await?
+            .filter(|user| user.guest_of.is_none())
+            .ok_or_else(|| no_such_user(key))
     }
 
     /// A guest is known by their space and name, so no name can pass for a real user or another space's guest.
@@ -91,4 +95,8 @@ impl Caller {
         self.app.store.create_user(&user).await?;
         Ok((user, Guest { space_id: space.id, agent: agent.named.name.clone() }))
     }
+}
+
+fn no_such_user(key: &str) -> Error {
+    Error::new(Code::UserNotFound, format!("No user {} here.", quoted(key)))
 }

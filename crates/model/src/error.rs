@@ -1,3 +1,5 @@
+use serde_json::Value;
+
 /// Why a model gave no reply. No message holds a key.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ModelError {
@@ -9,9 +11,85 @@ pub enum ModelError {
     Status { status: u16, message: String },
     #[error("The model's server sent nothing for {seconds} seconds.")]
     Silent { seconds: u64 },
+    #[error("The prompt is too long for the model: {0}")]
+    ContextFull(String),
     /// An error inside a stream that had begun well.
     #[error("The model failed: {0}")]
     Failed(String),
+    /// Like [`Failed`](Self::Failed), but of a kind that passes.
+    #[error("The model is busy or down: {0}")]
+    Busy(String),
     #[error("The model's answer broke off or can't be read: {0}")]
     Broken(String),
+}
+
+impl ModelError {
+    pub(crate) fn in_stream(error: &Value) -> Self {
+        let (whole, message) = (error.to_string(), words(error));
+        let is_server_side = error["code"].as_u64().is_some_and(|status| status == 429 || status >= 500);
+        if says_too_long(&whole) {
+            Self::ContextFull(message)
+        } else if !is_out_of_funds(&whole)
+            && (is_server_side || has_any(&whole, &["overloaded", "api_error", "server_error", "rate_limit"]))
+        {
+            Self::Busy(message)
+        } else {
+            Self::Failed(message)
+        }
+    }
+
+    pub(crate) fn of_status(status: u16, body: &str) -> Self {
+        let message = serde_json::from_str(body).map_or_else(|_| body.trim().to_owned(), |json| words(&json));
+        if status != 429 && says_too_long(body) {
+            Self::ContextFull(message)
+        } else {
+            Self::Status { status, message }
+        }
+    }
+
+    /// The part that a provider wrote.
+    pub(crate) fn quoted_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Status { message, .. }
+            | Self::ContextFull(message)
+            | Self::Failed(message)
+            | Self::Busy(message)
+            | Self::Broken(message) => Some(message),
+            Self::Setup(_) | Self::Unreachable { .. } | Self::Silent { .. } => None,
+        }
+    }
+}
+
+/// The words in a provider's error object, wherever it keeps them.
+fn words(error: &Value) -> String {
+    let places = ["/error/message", "/0/error/message", "/error", "/message", "/detail", ""];
+    places
+        .into_iter()
+        .find_map(|place| error.pointer(place)?.as_str())
+        .map_or_else(|| error.to_string(), str::to_owned)
+}
+
+/// No vendor has a status of its own for it.
+fn says_too_long(error: &str) -> bool {
+    let phrases = [
+        "context_length",
+        "context length",
+        "context window",
+        "context size",
+        "context limit",
+        "prompt is too long",
+        "input token count",
+        "request_too_large",
+    ];
+    has_any(error, &phrases)
+}
+
+/// A 429 that waiting won't cure.
+pub(crate) fn is_out_of_funds(error: &str) -> bool {
+    has_any(error, &["spend_limit", "spend limit", "spend cap", "usage limits", "insufficient_quota"])
+}
+
+fn has_any(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_ascii_lowercase();
+    phrases.iter().any(|phrase| text.contains(phrase))
 }

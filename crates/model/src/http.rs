@@ -1,55 +1,38 @@
 //! Posts a request to a provider and reads the stream of events that answers it.
 
 use std::error::Error;
-use std::fmt;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
-use reqwest::{Client, Response, Url};
-use serde_json::Value;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Client, Request, Response, Url};
 use sse_stream::SseByteStream;
 
-use crate::{ModelError, OnDelta, Reply};
+use crate::retry::Failure;
+use crate::{Api, Delta, ModelError, OnDelta, Reply};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A model on a laptop may read a long prompt for minutes before its first word.
-const DEFAULT_SILENCE: Duration = Duration::from_mins(5);
 const STREAM_BYTES: usize = 128 << 20;
 const ERROR_BODY_BYTES: usize = 16 << 10;
 const ERROR_CHARS: usize = 600;
 
-/// Where a model is served.
-#[derive(Clone)]
-pub struct Endpoint {
-    /// The API's base, such as `http://127.0.0.1:8080/v1`.
-    pub url: String,
-    pub key: Option<String>,
+pub(crate) struct Endpoint {
+    pub(crate) url: String,
+    pub(crate) key: Option<String>,
     /// How long the server may send nothing before the call fails.
-    pub silence: Duration,
-}
-
-impl Endpoint {
-    pub fn new(url: impl Into<String>, key: Option<String>) -> Self {
-        Self { url: url.into(), key, silence: DEFAULT_SILENCE }
-    }
-}
-
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Endpoint").finish_non_exhaustive()
-    }
+    pub(crate) silence: Duration,
+    pub(crate) retries: u32,
 }
 
 /// Builds a reply from the events of one API.
-pub(crate) trait Decoder: Default {
+pub(crate) trait Decoder {
     /// Takes one event's data, and says whether it was the last.
     fn event(&mut self, data: &str, on_delta: OnDelta) -> Result<bool, ModelError>;
 
-    fn finish(self) -> Result<Reply, ModelError>;
+    /// `None` if the stream ended before the answer did.
+    fn finish(self) -> Option<Reply>;
 }
 
-#[derive(Debug)]
 pub(crate) struct Transport {
     client: Client,
     url: Url,
@@ -57,24 +40,34 @@ pub(crate) struct Transport {
 }
 
 impl Transport {
-    pub(crate) fn new(mut endpoint: Endpoint, route: &str) -> Result<Self, ModelError> {
+    pub(crate) fn new(api: Api, mut endpoint: Endpoint) -> Result<Self, ModelError> {
         let mut url = Url::parse(endpoint.url.trim())
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| ModelError::Setup("its URL must look like http://127.0.0.1:8080/v1.".into()))?;
-        // People paste the whole route as often as the base.
-        let path = format!("{}{route}", url.path().trim_end_matches('/').trim_end_matches(route));
-        url.set_path(&path);
+        let (route, key_header, key_prefix) = match api {
+            Api::Anthropic => ("/messages", "x-api-key", ""),
+            Api::Responses => ("/responses", "authorization", "Bearer "),
+            _ => ("/chat/completions", "authorization", "Bearer "),
+        };
+        // People paste the whole route as often as the base, and Anthropic's own base has no version.
+        let base = url.path().trim_end_matches('/').trim_end_matches(route);
+        let needs_version =
+            api == Api::Anthropic && !base.ends_with("/v1") || api == Api::Ollama && base.is_empty();
+        url.set_path(&format!("{base}{}{route}", if needs_version { "/v1" } else { "" }));
 
-        endpoint.key = endpoint.key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
         let mut headers =
             HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        if api == Api::Anthropic {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        endpoint.key = endpoint.key.map(|key| key.trim().to_owned());
         if let Some(key) = &endpoint.key {
-            let mut value = HeaderValue::try_from(format!("Bearer {key}")).map_err(|_| {
+            let mut value = HeaderValue::try_from(format!("{key_prefix}{key}")).map_err(|_| {
                 ModelError::Setup("its key has a character that a header can't carry.".into())
             })?;
             value.set_sensitive(true);
-            headers.insert(AUTHORIZATION, value);
+            headers.insert(key_header, value);
         }
 
         let mut client = Client::builder()
@@ -91,39 +84,67 @@ impl Transport {
         Ok(Self { client, url, endpoint })
     }
 
+    /// Tries again only while nothing has been passed on, so that no token is ever repeated.
     pub(crate) async fn post<D: Decoder>(
         &self,
         body: Vec<u8>,
+        decoder: impl Fn() -> D,
         on_delta: OnDelta<'_>,
     ) -> Result<Reply, ModelError> {
-        self.attempt::<D>(body, on_delta).await.map_err(|error| self.without_key(error))
+        let mut request = Request::new(reqwest::Method::POST, self.url.clone());
+        *request.body_mut() = Some(body.into());
+        let mut retries = 0;
+        loop {
+            let mut has_streamed = false;
+            let mut watch = |delta: Delta| {
+                has_streamed = true;
+                on_delta(delta);
+            };
+            let again = request.try_clone().expect("the body is in memory");
+            let failure = match self.attempt(again, decoder(), &mut watch).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            match failure.wait(retries).filter(|_| !has_streamed && retries < self.endpoint.retries) {
+                Some(wait) => tokio::time::sleep(wait).await,
+                None => return Err(self.without_key(failure.error)),
+            }
+            retries += 1;
+        }
     }
 
-    async fn attempt<D: Decoder>(&self, body: Vec<u8>, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
-        let response = self.client.post(self.url.clone()).body(body).send().await.map_err(|error| {
+    async fn attempt(
+        &self,
+        request: Request,
+        decoder: impl Decoder,
+        on_delta: OnDelta<'_>,
+    ) -> Result<Reply, Failure> {
+        let mut response = self.client.execute(request).await.map_err(|error| {
             if error.is_timeout() && !error.is_connect() {
                 return self.silent();
             }
             let host = self.url.origin().ascii_serialization();
             ModelError::Unreachable { host, cause: root_cause(&error.without_url()) }
         })?;
-        let status = response.status();
-        if !status.is_success() {
-            return Err(ModelError::Status { status: status.as_u16(), message: error_text(response).await });
+        if !response.status().is_success() {
+            let body = start_of_body(&mut response).await;
+            return Err(Failure::of_response(response.status().as_u16(), response.headers(), &body));
         }
         let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         if media_type.is_some_and(|media| media.contains("json") || media.contains("html")) {
-            let body = error_text(response).await;
-            return Err(ModelError::Broken(format!(
-                "it isn't a stream of events. Is the URL right? It says: {body}"
-            )));
+            let said = format!(
+                "it isn't a stream of events. Is the URL right? It says: {}",
+                start_of_body(&mut response).await
+            );
+            return Err(Failure::lasting(ModelError::Broken(said)));
         }
-        self.decode::<D>(response, on_delta).await
+        Ok(self.decode(response, decoder, on_delta).await?)
     }
 
-    async fn decode<D: Decoder>(
+    async fn decode(
         &self,
         response: Response,
+        mut decoder: impl Decoder,
         on_delta: OnDelta<'_>,
     ) -> Result<Reply, ModelError> {
         let mut received = 0;
@@ -143,7 +164,6 @@ impl Transport {
             }
         });
         let mut events = std::pin::pin!(SseByteStream::new(bytes));
-        let mut decoder = D::default();
         while let Some(event) = events.next().await {
             let event = event.map_err(|error| {
                 let ours = error.source().and_then(|source| source.downcast_ref::<ModelError>());
@@ -157,7 +177,7 @@ impl Transport {
                 break;
             }
         }
-        decoder.finish()
+        decoder.finish().ok_or_else(|| ModelError::Broken("the stream ended before the answer did.".into()))
     }
 
     fn silent(&self) -> ModelError {
@@ -166,10 +186,7 @@ impl Transport {
 
     /// Providers quote a wrong key back, and their messages reach logs and clients.
     fn without_key(&self, mut error: ModelError) -> ModelError {
-        if let ModelError::Status { message, .. }
-        | ModelError::Failed(message)
-        | ModelError::Broken(message) = &mut error
-        {
+        if let Some(message) = error.quoted_mut() {
             // A placeholder such as `k` would match all over the message.
             if let Some(key) = self.endpoint.key.as_ref().filter(|key| key.len() >= 6) {
                 *message = message.replace(key, "[key]");
@@ -184,25 +201,15 @@ fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
 
-async fn error_text(mut response: Response) -> String {
+async fn start_of_body(response: &mut Response) -> String {
     let mut body = Vec::new();
     while body.len() < ERROR_BODY_BYTES
         && let Ok(Some(chunk)) = response.chunk().await
     {
         body.extend_from_slice(&chunk);
     }
-    match serde_json::from_slice(&body) {
-        Ok(json) => error_message(&json),
-        Err(_) if body.is_empty() => response.status().canonical_reason().unwrap_or_default().to_owned(),
-        Err(_) => String::from_utf8_lossy(&body).trim().to_owned(),
-    }
-}
-
-/// The words in a provider's error object, wherever it keeps them.
-pub(crate) fn error_message(error: &Value) -> String {
-    let places = ["/error/message", "/0/error/message", "/error", "/message", "/detail", ""];
-    let words = places.into_iter().find_map(|place| error.pointer(place)?.as_str());
-    words.map_or_else(|| error.to_string(), str::to_owned)
+    let reason = response.status().canonical_reason().unwrap_or_default();
+    if body.is_empty() { reason.into() } else { String::from_utf8_lossy(&body).into() }
 }
 
 pub(crate) fn parse_event<'a, T: serde::Deserialize<'a>>(data: &'a str) -> Result<T, ModelError> {

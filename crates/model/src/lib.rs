@@ -11,23 +11,30 @@
 //! # }
 //! ```
 
+mod anthropic;
+mod cache;
 mod chat_completions;
 mod error;
 mod http;
 mod offline;
 mod profile;
+mod remote;
 mod reply;
 mod request;
+mod responses;
+mod retry;
 mod scripted;
+mod spec;
+mod table;
 
-pub use chat_completions::ChatCompletions;
 pub use error::ModelError;
-pub use http::Endpoint;
 pub use offline::OfflineModel;
 pub use profile::{Placement, Profile};
-pub use reply::{Delta, OnDelta, Reply, Stop, Usage};
+pub use remote::RemoteModel;
+pub use reply::{Delta, OnDelta, Replay, Reply, Stop, Usage};
 pub use request::{Image, Message, Request, ToolCall, ToolSpec};
 pub use scripted::ScriptedModel;
+pub use spec::{Api, ModelSpec, Prices};
 
 /// A language model. Dropping the future of [`complete`](Model::complete) abandons the call.
 #[async_trait::async_trait]
@@ -36,4 +43,16 @@ pub trait Model: Send + Sync {
 
     /// Answers `request`, passing the text to `on_delta` as it comes.
     async fn complete(&self, request: &Request, on_delta: OnDelta<'_>) -> Result<Reply, ModelError>;
+}
+
+/// So that agents can share one model, and its connections.
+#[async_trait::async_trait]
+impl<M: Model + ?Sized> Model for std::sync::Arc<M> {
+    fn profile(&self) -> &Profile {
+        (**self).profile()
+    }
+
+    async fn complete(&self, request: &Request, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
+        (**self).complete(request, on_delta).await
+    }
 }

@@ -1,5 +1,6 @@
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
@@ -9,17 +10,23 @@ use serde::{Deserialize, Serialize};
 pub struct Profile {
     pub name: String,
     pub placement: Placement,
+    /// How many input tokens it holds.
+    pub context: usize,
 }
 
 impl Profile {
     /// The profile of a model that nothing is known about.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), placement: Placement::default() }
+        Self {
+            name: name.into(),
+            placement: Placement::default(),
+            context: crate::table::Known::of("").context,
+        }
     }
 }
 
 /// Where instructions for one turn, such as a named skill, go in the prompt.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Placement {
     /// A system message next to the user's, so the cached history survives.

@@ -2,6 +2,7 @@ use std::ops::AddAssign;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::ToolCall;
 
@@ -22,6 +23,28 @@ pub struct Reply {
     pub calls: Vec<ToolCall>,
     pub stop: Stop,
     pub usage: Usage,
+    pub replay: Replay,
+}
+
+impl Reply {
+    pub(crate) fn say(&mut self, text: &str, on_delta: OnDelta) {
+        if !text.is_empty() {
+            on_delta(Delta::Text(text));
+            self.text.push_str(text);
+        }
+    }
+}
+
+/// What a provider wants back with a message of its own, such as signed reasoning. Only its adapter reads it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Replay {
+    /// No other model is sent it.
+    pub model: String,
+    /// Sent back in every later request.
+    pub lasting: Value,
+    /// Sent back until the turn ends. It may be bound to this turn's text, so it is never stored.
+    #[serde(skip)]
+    pub for_turn: Value,
 }
 
 /// Why a model stopped.
@@ -37,7 +60,7 @@ pub enum Stop {
 }
 
 /// Token counts, as the provider reports them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     /// The whole prompt, including what was cached or written.
     pub input: u64,
@@ -46,10 +69,17 @@ pub struct Usage {
     /// The part of the input that was written to the cache, where that is billed.
     pub written: u64,
     pub output: u64,
+    /// `None` unless the price of every call is known.
+    pub cost_usd: Option<f64>,
 }
 
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
+        self.cost_usd = match (*self == Self::default(), other == Self::default()) {
+            (true, _) => other.cost_usd,
+            (_, true) => self.cost_usd,
+            _ => self.cost_usd.zip(other.cost_usd).map(|(ours, theirs)| ours + theirs),
+        };
         self.input = self.input.saturating_add(other.input);
         self.cached = self.cached.saturating_add(other.cached);
         self.written = self.written.saturating_add(other.written);

@@ -1,4 +1,9 @@
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::Replay;
 
 /// One call of a model, in the order that providers cache it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -6,7 +11,22 @@ pub struct Request {
     pub tools: Vec<ToolSpec>,
     /// The leading system text.
     pub system: String,
+    /// How many bytes at the end of the system text are for this turn only.
+    pub turn_system_bytes: usize,
     pub messages: Vec<Message>,
+    /// No later request will repeat it, so it isn't worth caching.
+    pub is_one_off: bool,
+}
+
+impl Request {
+    /// The system text that later turns repeat.
+    pub fn lasting_system(&self) -> &str {
+        self.system.get(..self.system.len().saturating_sub(self.turn_system_bytes)).unwrap_or(&self.system)
+    }
+
+    pub(crate) fn turn_system(&self) -> Option<&str> {
+        Some(self.system[self.lasting_system().len()..].trim_start()).filter(|text| !text.is_empty())
+    }
 }
 
 /// A tool, as the model is told of it.
@@ -15,7 +35,17 @@ pub struct ToolSpec {
     pub name: String,
     pub description: String,
     /// A JSON Schema for the arguments.
-    pub parameters: serde_json::Value,
+    pub parameters: Value,
+}
+
+impl ToolSpec {
+    /// The vendors insist on a schema that says it is of an object.
+    pub(crate) fn object_schema(&self) -> Value {
+        let mut schema = self.parameters.as_object().cloned().unwrap_or_default();
+        schema.entry("type").or_insert("object".into());
+        schema.entry("properties").or_insert(json!({}));
+        schema.into()
+    }
 }
 
 /// One message after the leading system text.
@@ -35,6 +65,8 @@ pub enum Message {
     Assistant {
         text: String,
         calls: Vec<ToolCall>,
+        #[serde(skip)]
+        replay: Replay,
     },
     Tool {
         call_id: String,
@@ -49,7 +81,7 @@ impl Message {
     }
 
     pub fn assistant(text: impl Into<String>) -> Self {
-        Self::Assistant { text: text.into(), calls: Vec::new() }
+        Self::Assistant { text: text.into(), calls: Vec::new(), replay: Replay::default() }
     }
 
     pub fn text(&self) -> &str {
@@ -73,7 +105,7 @@ pub struct ToolCall {
 
 impl ToolCall {
     /// The arguments as a JSON object. Models write nothing at all for a tool that takes none.
-    pub fn parse_arguments(&self) -> serde_json::Result<serde_json::Map<String, serde_json::Value>> {
+    pub fn parse_arguments(&self) -> serde_json::Result<serde_json::Map<String, Value>> {
         if self.arguments.trim().is_empty() {
             Ok(serde_json::Map::new())
         } else {
@@ -82,8 +114,31 @@ impl ToolCall {
     }
 
     /// The arguments as the tool gets them, or as text if they aren't JSON.
-    pub fn shown_arguments(&self) -> serde_json::Value {
+    pub fn shown_arguments(&self) -> Value {
         self.parse_arguments().map_or_else(|_| self.arguments.as_str().into(), Into::into)
+    }
+
+    /// Servers check past calls too, so one that a model garbled would fail every later turn.
+    pub(crate) fn safe_arguments(&self) -> &str {
+        if !self.arguments.trim().is_empty() && self.parse_arguments().is_ok() {
+            &self.arguments
+        } else {
+            "{}"
+        }
+    }
+
+    pub(crate) fn safe_name(&self) -> Cow<'_, str> {
+        if Self::is_safe(&self.name, 64) { Cow::Borrowed(&self.name) } else { "unknown_tool".into() }
+    }
+
+    /// Whether every provider accepts its id.
+    pub fn has_safe_id(&self) -> bool {
+        Self::is_safe(&self.id, 40)
+    }
+
+    fn is_safe(word: &str, longest: usize) -> bool {
+        (1..=longest).contains(&word.len())
+            && word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
     }
 
     /// An id that no other call has, and that every provider accepts.
@@ -101,15 +156,21 @@ pub struct Image {
 }
 
 impl Image {
-    /// Takes an `https` URL or a `data:image/…;base64,…` one, and a `detail` of `low`, `high` or `auto`.
+    /// Takes an `https` URL or a base64 `data:` one of a PNG, JPEG, GIF or WebP, and a `detail` of `low`, `high` or `auto`.
     pub fn new(url: impl Into<String>, detail: Option<&str>) -> Option<Self> {
-        let image = Self { url: url.into(), detail: detail.map(str::to_owned) };
+        let image = Self {
+            url: url.into().replacen("data:image/jpg;", "data:image/jpeg;", 1),
+            detail: detail.map(str::to_owned),
+        };
         let is_base64 = |data: &str| {
             let digits = data.trim_end_matches('=');
             !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'+' || b == b'/')
         };
         let is_valid = match image.inline() {
-            Some((media_type, data)) => media_type.starts_with("image/") && is_base64(data),
+            Some((media_type, data)) => {
+                matches!(media_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
+                    && is_base64(data)
+            }
             None => reqwest::Url::parse(&image.url).is_ok_and(|url| url.scheme() == "https"),
         };
         (is_valid && matches!(detail, None | Some("low" | "high" | "auto"))).then_some(image)
@@ -117,6 +178,10 @@ impl Image {
 
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    pub(crate) fn detail(&self) -> Option<&str> {
+        self.detail.as_deref()
     }
 
     /// The media type and base64 text of an image that is in its URL.

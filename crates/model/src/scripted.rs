@@ -20,7 +20,7 @@ struct State {
 
 #[derive(Debug)]
 enum Step {
-    Answer(Result<Reply, ModelError>),
+    Answer(Result<Box<Reply>, ModelError>),
     Stall(String),
 }
 
@@ -41,6 +41,13 @@ impl ScriptedModel {
         self
     }
 
+    /// Sets how many input tokens it claims to hold.
+    #[must_use]
+    pub fn context(mut self, tokens: usize) -> Self {
+        self.profile.context = tokens;
+        self
+    }
+
     /// Adds a step that streams `text` word by word.
     #[must_use]
     pub fn say(self, text: impl Into<String>) -> Self {
@@ -56,12 +63,17 @@ impl ScriptedModel {
 
     #[must_use]
     pub fn reply(self, reply: Reply) -> Self {
-        self.then(Step::Answer(Ok(reply)))
+        self.then(Step::Answer(Ok(Box::new(reply))))
     }
 
     #[must_use]
     pub fn fail(self, message: impl Into<String>) -> Self {
-        self.then(Step::Answer(Err(ModelError::Failed(message.into()))))
+        self.fail_with(ModelError::Failed(message.into()))
+    }
+
+    #[must_use]
+    pub fn fail_with(self, error: ModelError) -> Self {
+        self.then(Step::Answer(Err(error)))
     }
 
     /// Adds a step that streams `text` and then waits until its turn is cancelled.
@@ -99,7 +111,7 @@ impl Model for ScriptedModel {
         };
         let mut stream = |text: &str| text.split_inclusive(' ').for_each(|word| on_delta(Delta::Text(word)));
         match step {
-            Some(Step::Answer(answer)) => answer.inspect(|reply| stream(&reply.text)),
+            Some(Step::Answer(answer)) => answer.map(|reply| *reply).inspect(|reply| stream(&reply.text)),
             Some(Step::Stall(text)) => {
                 stream(&text);
                 std::future::pending().await

@@ -1,4 +1,4 @@
-//! Zip and tar.gz, as lists of entries.
+//! Zip, tar and tar.gz, as lists of entries.
 
 use std::collections::HashSet;
 use std::io::{self, Cursor, Read, Write};
@@ -50,7 +50,11 @@ type Visit<'a> = &'a mut dyn FnMut(Entry, &mut dyn Read) -> Result<(), ArchiveEr
 
 /// By the first bytes, as a file's name is lost in an upload.
 pub(crate) fn is_archive(bytes: &[u8]) -> bool {
-    matches!(bytes, [b'P', b'K', 3 | 5, 4 | 6, ..] | [0x1f, 0x8b, ..])
+    matches!(bytes, [b'P', b'K', 3 | 5, 4 | 6, ..] | [0x1f, 0x8b, ..]) || is_plain_tar(bytes)
+}
+
+fn is_plain_tar(bytes: &[u8]) -> bool {
+    matches!(bytes.get(257..263), Some(b"ustar\0" | b"ustar ")) && bytes[..257].contains(&0)
 }
 
 /// Calls `visit` with each entry. Its reader stops just past the entry's stated size.
@@ -64,7 +68,9 @@ pub(crate) fn walk(bytes: &[u8], visit: Visit) -> Result<(), ArchiveError> {
         if total > limits::ARCHIVE_BYTES {
             return Err(ArchiveError::TooLarge(name.to_owned()));
         }
-        if kind == Kind::Folder && name.trim_matches(['.', '/']).is_empty() && !name.contains("..") {
+        let is_top = kind == Kind::Folder && name.trim_matches(['.', '/']).is_empty() && !name.contains("..");
+        // Finder's `Icon\r` is ignored like its other droppings, but couldn't pass as a path.
+        if is_top || name.rsplit('/').next() == Some("Icon\r") {
             return Ok(());
         }
         let entry = || name.chars().take(200).collect();
@@ -72,7 +78,7 @@ pub(crate) fn walk(bytes: &[u8], visit: Visit) -> Result<(), ArchiveError> {
         // One byte more, as a zip's checksum is tested by the read that finds the end.
         visit(Entry { path, kind, size, executable: mode & 0o100 != 0 }, &mut content.take(size as u64 + 1))
     };
-    if bytes.starts_with(b"PK") {
+    if bytes.starts_with(b"PK") && !is_plain_tar(bytes) {
         let mut zip = ZipArchive::new(Cursor::new(bytes))?;
         if zip.has_duplicate_names() {
             let entry = repeated_name(bytes, zip.central_directory_start()).unwrap_or_default();
@@ -86,9 +92,10 @@ pub(crate) fn walk(bytes: &[u8], visit: Visit) -> Result<(), ArchiveError> {
             checked(&name, kind, file.size(), file.unix_mode().unwrap_or_default(), &mut file)?;
         }
     } else {
+        let unpacked: Box<dyn Read> =
+            if is_plain_tar(bytes) { Box::new(bytes) } else { Box::new(MultiGzDecoder::new(bytes)) };
         // The bound also holds for long names, which tar reads before it gives an entry.
-        let mut tar =
-            tar::Archive::new(MultiGzDecoder::new(bytes).take(limits::ARCHIVE_BYTES as u64 * 9 / 8));
+        let mut tar = tar::Archive::new(unpacked.take(limits::ARCHIVE_BYTES as u64 * 9 / 8));
         for entry in tar.entries()? {
             let mut entry = entry?;
             let kind = match entry.header().entry_type() {

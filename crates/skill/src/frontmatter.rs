@@ -31,6 +31,10 @@ struct Entry<'a> {
 
 /// Reads `text`, which starts on `first_line`. Gives `None` for text that has content but no keys.
 pub(crate) fn read(text: &str, first_line: usize) -> Result<Option<Frontmatter>, Problem> {
+    let first = text.lines().find(|line| is_content(line)).unwrap_or_default();
+    let indent = &first[..first.len() - first.trim_start().len()];
+    let text: &str =
+        &text.split_inclusive('\n').map(|line| line.strip_prefix(indent).unwrap_or(line)).collect::<String>();
     let whole = read_yaml(text, first_line)?;
     let rewritten;
     let mut entries = split(text, first_line, whole.as_ref());

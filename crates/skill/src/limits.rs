@@ -9,6 +9,8 @@ pub const FILE_BYTES: usize = 16 * MIB;
 pub const SKILL_BYTES: usize = 64 * MIB;
 pub const SKILL_FILES: usize = 2_000;
 pub const PATH_BYTES: usize = 1024;
+/// One part of a path: the most that common file systems take.
+pub const FILE_NAME_BYTES: usize = 255;
 /// How far below a root a skill's folder may lie.
 pub const FOLDER_DEPTH: usize = 8;
 /// Skills in one root or space.

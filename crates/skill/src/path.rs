@@ -47,7 +47,9 @@ impl TryFrom<String> for FilePath {
 
 /// The plain form of a relative path, if it stays inside its folder on every system.
 pub(crate) fn normalize(text: &str) -> Result<String, Rule> {
-    if text.len() > limits::PATH_BYTES {
+    if text.len() > limits::PATH_BYTES
+        || text.split(['/', '\\']).any(|part| part.len() > limits::FILE_NAME_BYTES)
+    {
         return Err(Rule::PathTooLong);
     }
     if text.contains(char::is_control) {
@@ -67,8 +69,8 @@ pub(crate) fn is_skill_md(file_name: &str) -> bool {
 
 /// Tools' droppings and secrets: never walked, listed or served.
 pub(crate) fn is_ignored(file_name: &str) -> bool {
-    const NAMES: [&str; 7] =
-        [".git", "node_modules", ".venv", "__pycache__", "__macosx", ".ds_store", ".envrc"];
+    const NAMES: [&str; 8] =
+        [".git", "node_modules", ".venv", "__pycache__", "__macosx", ".ds_store", "icon\r", ".envrc"];
     let name = file_name.to_ascii_lowercase();
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_template = matches!(extension, "example" | "sample" | "template");

@@ -63,7 +63,7 @@ pub enum Rule {
     PathOutside(String),
     #[error("The path {0:?} has a control character. Rename the file.")]
     PathUnprintable(String),
-    #[error("A file's path has at most 1,024 bytes.")]
+    #[error("A file's path has at most 1,024 bytes, and each name in it 255.")]
     PathTooLong,
     #[error("SKILL.md is made from the name, description and instructions. Give the file another path.")]
     PathIsSkillMd,

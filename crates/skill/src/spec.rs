@@ -27,6 +27,7 @@ impl Skill {
             match (key.as_str(), &mut *value) {
                 ("metadata", Value::Object(map)) => {
                     map.values_mut().for_each(|value| *value = as_text(value).into());
+                    map.extend(yaml::metadata_numbers(&self.frontmatter));
                 }
                 ("allowed-tools", Value::Array(tools)) => {
                     *value = tools.iter().map(as_text).collect::<Vec<_>>().join(" ").into();

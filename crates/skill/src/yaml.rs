@@ -1,6 +1,9 @@
 //! The only module that knows the YAML library.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
+use serde_saphyr::Spanned;
 
 pub(crate) type Mapping = serde_json::Map<String, Value>;
 
@@ -35,4 +38,21 @@ pub(crate) fn write_entry(key: &str, value: &Value) -> String {
 
 pub(crate) fn write(mapping: &Mapping) -> String {
     mapping.iter().map(|(key, value)| write_entry(key, value)).collect()
+}
+
+/// The numbers in the mapping under `metadata`, as they were typed: YAML reads `1.10` as 1.1.
+pub(crate) fn metadata_numbers(text: &str) -> Mapping {
+    #[derive(serde::Deserialize)]
+    struct Keys {
+        metadata: HashMap<String, Spanned<Value>>,
+    }
+    let typed = |(key, number): (String, Spanned<Value>)| {
+        let span = number.defined.span();
+        let start = usize::try_from(span.byte_offset()?).ok()?;
+        let typed = text.get(start..start + usize::try_from(span.byte_len()?).ok()?)?;
+        number.value.is_number().then(|| (key, typed.into()))
+    };
+    serde_saphyr::from_str::<Keys>(text)
+        .map(|keys| keys.metadata.into_iter().filter_map(typed).collect())
+        .unwrap_or_default()
 }

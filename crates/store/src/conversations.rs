@@ -129,7 +129,14 @@ impl Store {
 
     /// With its sessions and messages.
     pub async fn delete_conversation(&self, id: Uuid) -> Result<(), StoreError> {
-        self.write([statement!("DELETE FROM conversations WHERE id = ?1", id)]).await
+        // A host's context may have put this user's own details in the system text.
+        let prefixes = statement!(
+            "DELETE FROM prefixes WHERE digest IN (SELECT prefix FROM turns WHERE conversation_id = ?1)
+                 AND space_id = (SELECT space_id FROM conversations WHERE id = ?1)
+                 AND NOT EXISTS (SELECT 1 FROM turns WHERE prefix = digest AND conversation_id <> ?1)",
+            id,
+        );
+        self.write([prefixes, statement!("DELETE FROM conversations WHERE id = ?1", id)]).await
     }
 }
 

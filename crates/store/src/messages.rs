@@ -62,6 +62,25 @@ impl Store {
         .await
     }
 
+    /// The messages up to `position` that the agent had no summary of by then, oldest first.
+    pub async fn unsummarized(
+        &self,
+        conversation_id: Uuid,
+        agent: &str,
+        position: usize,
+    ) -> Result<Vec<MessageRow>, StoreError> {
+        self.all(statement!(
+            "SELECT position, id, turn_id, role, agent, created_at, source, detail, text FROM messages
+             WHERE conversation_id = ?1 AND position <= ?3 AND position > (
+                 SELECT COALESCE(MAX(up_to), 0) FROM summaries WHERE conversation_id = ?1 AND agent = ?2 AND made_at <= ?3)
+             ORDER BY position",
+            conversation_id,
+            agent,
+            position,
+        ))
+        .await
+    }
+
     /// The messages that people see, newest first and without their detail.
     pub async fn spoken_messages(
         &self,

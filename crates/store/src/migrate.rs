@@ -2,8 +2,11 @@ use crate::sql::statement;
 use crate::{Conflict, Store, StoreError};
 
 /// Only ever appended to. A `;` at the end of a line ends a statement.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/1_conversations.sql"), include_str!("migrations/2_teams.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/1_conversations.sql"),
+    include_str!("migrations/2_teams.sql"),
+    include_str!("migrations/3_turns.sql"),
+];
 
 impl Store {
     pub(crate) async fn migrate(&self) -> Result<(), StoreError> {

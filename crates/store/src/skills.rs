@@ -159,7 +159,24 @@ impl Store {
         );
         let copies =
             statement!("UPDATE messages SET text = ?2, source = NULL WHERE source = ?1", skill.id, stand_in);
-        self.write([uncount, copies, statement!("DELETE FROM skills WHERE id = ?1", skill.id)]).await?;
+        let rewritten = statement!(
+            "UPDATE conversations SET rewrites = rewrites + 1 WHERE id IN (SELECT conversation_id FROM messages WHERE source = ?1)",
+            skill.id,
+        );
+        let listings = statement!(
+            "DELETE FROM prefixes WHERE space_id = ?1 AND EXISTS (
+                 SELECT 1 FROM skill_revisions r WHERE r.skill_id = ?2 AND system LIKE '%- ' || r.name || ': %')",
+            skill.space_id,
+            skill.id,
+        );
+        self.write([
+            uncount,
+            rewritten,
+            copies,
+            listings,
+            statement!("DELETE FROM skills WHERE id = ?1", skill.id),
+        ])
+        .await?;
         self.db.scrub().await
     }
 }

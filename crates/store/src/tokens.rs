@@ -44,7 +44,7 @@ impl Store {
         self.one(select_tokens!("t.id = ?2", id)).await
     }
 
-    /// One user's or everyone's, oldest first, from after `after`.
+    /// One user's and those of the guests in spaces that they manage, or everyone's: oldest first, from after `after`.
     pub async fn tokens(
         &self,
         user_id: Option<Uuid>,
@@ -52,7 +52,8 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<TokenRow>, StoreError> {
         self.all(select_tokens!(
-            "u.id = COALESCE(?2, u.id) AND t.id > ?3 ORDER BY t.id LIMIT ?4",
+            "(u.id = COALESCE(?2, u.id) OR u.guest_of IN (SELECT space_id FROM members WHERE user_id = ?2 AND is_manager = 1))
+             AND t.id > ?3 ORDER BY t.id LIMIT ?4",
             user_id,
             after,
             limit

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use crate::sql::{Statement, statement};
-use crate::{Conflict, MessageRow, Store, StoreError};
+use crate::{Conflict, MessageRow, PrefixRow, Store, StoreError, SummaryRow};
 
 /// How much of a first message can be searched for.
 const SEARCHED_CHARS: usize = 1000;
@@ -62,7 +62,14 @@ impl Lease {
 
 impl Store {
     /// Claims the conversation and stores the user's message. `title` is used if it has none.
-    pub async fn begin_turn(&self, lease: Lease, title: &str, message: MessageRow) -> Result<(), StoreError> {
+    pub async fn begin_turn(
+        &self,
+        lease: Lease,
+        title: &str,
+        message: MessageRow,
+        prefix: PrefixRow,
+        setup: String,
+    ) -> Result<(), StoreError> {
         let searched: String = message.text.chars().take(SEARCHED_CHARS).collect();
         let claim = statement!(
             "UPDATE conversations SET turn_id = ?2, title = COALESCE(title, ?4),
@@ -75,8 +82,25 @@ impl Store {
             title.to_lowercase(),
             searched.to_lowercase(),
         );
+        let record = statement!(
+            "INSERT INTO turns (conversation_id, position, id, agent, started_at, rewrites, prefix, setup)
+             SELECT id, last_position, ?2, ?3, ?4, rewrites, ?5, ?6 FROM conversations WHERE id = ?1",
+            lease.conversation_id,
+            lease.turn_id,
+            &*message.agent,
+            message.created_at,
+            &*prefix.digest,
+            setup,
+        );
+        let prefix = statement!(
+            "INSERT INTO prefixes SELECT space_id, ?2, ?3, ?4 FROM conversations WHERE id = ?1 ON CONFLICT DO NOTHING",
+            lease.conversation_id,
+            prefix.digest,
+            prefix.tools,
+            prefix.system,
+        );
         let mut statements = vec![claim.or(Conflict::TurnInProgress)];
-        statements.extend(lease.append(Some(message)));
+        statements.extend(lease.append(Some(message)).into_iter().chain([record, prefix]));
         self.write(statements).await
     }
 
@@ -85,11 +109,34 @@ impl Store {
         self.write(lease.append(message)).await
     }
 
+    pub async fn add_summary(
+        &self,
+        lease: Lease,
+        agent: &str,
+        summary: SummaryRow,
+    ) -> Result<(), StoreError> {
+        let SummaryRow { up_to, made_at, text, pointers } = summary;
+        let sql = "INSERT INTO summaries VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        let mut statements = lease.append(None);
+        statements.push(statement!(sql, lease.conversation_id, agent, up_to, made_at, text, pointers));
+        self.write(statements).await
+    }
+
     /// Stores the reply, if any, and frees the conversation.
-    pub async fn end_turn(&self, lease: Lease, reply: Option<MessageRow>) -> Result<(), StoreError> {
+    pub async fn end_turn(
+        &self,
+        lease: Lease,
+        reply: Option<MessageRow>,
+        ending: String,
+    ) -> Result<(), StoreError> {
         let mut statements = lease.append(reply);
         let release = "UPDATE conversations SET turn_id = NULL, turn_until = NULL WHERE id = ?1";
-        statements.push(statement!(release, lease.conversation_id));
+        let record = "UPDATE turns SET ending = ?2
+             WHERE conversation_id = ?1 AND position = (SELECT MAX(position) FROM turns WHERE conversation_id = ?1)";
+        statements.extend([
+            statement!(release, lease.conversation_id),
+            statement!(record, lease.conversation_id, ending),
+        ]);
         self.write(statements).await
     }
 }

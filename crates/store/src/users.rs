@@ -16,9 +16,9 @@ row! {
 }
 
 impl Store {
-    /// The user with this name or id, who is no guest.
+    /// The user with this name or id. A guest is found only by id.
     pub async fn user(&self, key: &str) -> Result<Option<UserRow>, StoreError> {
-        let sql = "SELECT id, name, guest_of FROM users WHERE name = ?1 AND guest_of IS NULL OR id = ?1 AND guest_of IS NULL";
+        let sql = "SELECT id, name, guest_of FROM users WHERE name = ?1 AND guest_of IS NULL OR id = ?1";
         self.one(statement!(sql, key)).await
     }
 
@@ -36,6 +36,8 @@ impl Store {
 
     /// With their tokens, memberships and conversations.
     pub async fn delete_user(&self, id: Uuid) -> Result<(), StoreError> {
-        self.write([statement!("DELETE FROM users WHERE id = ?1", id)]).await
+        let prefixes =
+            statement!("DELETE FROM prefixes WHERE NOT EXISTS (SELECT 1 FROM turns WHERE prefix = digest)");
+        self.write([statement!("DELETE FROM users WHERE id = ?1", id), prefixes]).await
     }
 }

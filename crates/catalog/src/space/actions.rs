@@ -87,7 +87,8 @@ impl Editor<'_> {
         self.commit(self.next(Some(&current), Action::Delete, content)).await.map(drop)
     }
 
-    /// Makes `earlier` the skill's state again, as a new revision. It also undoes a delete.
+    /// Makes `earlier` the skill's state again, as a new revision, and leaves it switched on or off.
+    /// It also undoes a delete.
     pub async fn restore(
         &self,
         earlier: SkillRow,
@@ -95,7 +96,7 @@ impl Editor<'_> {
         seen: Option<usize>,
     ) -> Result<SkillRow, ActionError> {
         let current = self.latest(earlier.id, seen).await?;
-        let mut revision = earlier.revision;
+        let mut revision = RevisionRow { enabled: current.revision.enabled, ..earlier.revision };
         if let Some(name) = name {
             revision.name = SkillDraft::new(name, "-", "-").check()?.name.to_string();
         }

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use knowhow::format::{Document, FilePath, is_executable, limits};
+use knowhow::format::{FilePath, is_executable, limits};
 use knowhow::{Created, NewFile, NewSkill, SkillDetail, SkillDraft, SkillPatch};
 use reqwest::Method;
 use serde_json::json;
@@ -80,34 +80,37 @@ impl Fields {
 impl Space {
     pub(super) async fn create(&self, NewArgs { name, fields }: NewArgs) -> anyhow::Result<()> {
         let files = fields.files()?;
-        let send = async |new: NewSkill| {
+        let send = async |name, description: Option<String>, written: SkillPatch| {
+            let description = description.or(written.description).unwrap_or_default();
+            let frontmatter = written.frontmatter.unwrap_or_default();
+            let new = NewSkill {
+                name,
+                description,
+                instructions: written.instructions.unwrap_or_default(),
+                frontmatter,
+                files,
+            };
             self.client.post(&["spaces", &self.name, "skills"]).with(&new).json::<Created>().await
         };
-        let from_document = |name: String, description: Option<String>, document: Document| NewSkill {
-            name,
-            description: description.unwrap_or(document.description),
-            instructions: document.instructions,
-            frontmatter: document.extra,
-            files: files.clone(),
-        };
-        let created = if let Some(instructions) = fields.instructions {
-            send(NewSkill {
-                files: files.clone(),
-                ..NewSkill::new(name, fields.description.unwrap_or_default(), instructions)
-            })
+        let created = if let Some(path) = &fields.from {
+            send(name, fields.description, editor::read(path)?).await?
+        } else if fields.instructions.is_some() {
+            send(
+                name,
+                fields.description,
+                SkillPatch { instructions: fields.instructions, ..SkillPatch::default() },
+            )
             .await?
-        } else if let Some(path) = &fields.from {
-            send(from_document(name, fields.description, editor::read(path)?)).await?
         } else {
             let description = fields.description.as_deref().unwrap_or("What it does, and when to use it.");
             let start =
                 SkillDraft::new(&name, description, "What the agent should do.").check().map_err(invalid)?;
-            let save = async |document: Document| {
+            let save = async |written: SkillPatch| {
                 ensure!(
-                    document.instructions != start.instructions,
+                    written.instructions.as_ref() != Some(&start.instructions),
                     "The instructions weren't written, so nothing was saved."
                 );
-                send(from_document(document.name.clone().unwrap_or(name), None, document)).await
+                send(written.name.clone().unwrap_or(name), None, written).await
             };
             editor::edit(&start.to_markdown(), save).await?
         };
@@ -132,12 +135,11 @@ impl Space {
             files,
             ..SkillPatch::default()
         };
-        let with = |document: Document, patch: SkillPatch| SkillPatch {
-            description: patch.description.or(Some(document.description)),
+        let with = |written: SkillPatch, patch: SkillPatch| SkillPatch {
+            description: patch.description.or(written.description),
             // Reading trims them, which is no edit.
-            instructions: Some(document.instructions)
-                .filter(|text| text.trim() != current.instructions.trim()),
-            frontmatter: Some(document.extra),
+            instructions: written.instructions.filter(|text| text.trim() != current.instructions.trim()),
+            frontmatter: written.frontmatter,
             ..patch
         };
         let skill = if let Some(path) = &fields.from {
@@ -154,9 +156,9 @@ impl Space {
             let text = SkillDraft { frontmatter: current.frontmatter.clone(), ..draft }
                 .check_imported()?
                 .to_markdown();
-            let save = async |document: Document| {
-                let patch = SkillPatch { name: document.name.clone(), ..patch };
-                self.patch(&id, &with(document, patch), seen).await
+            let save = async |written: SkillPatch| {
+                let patch = SkillPatch { name: written.name.clone(), ..patch };
+                self.patch(&id, &with(written, patch), seen).await
             };
             editor::edit(&text, save).await?
         };

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, anyhow, ensure};
-use knowhow::format::{self, Document};
+use knowhow::{SkillPatch, format};
 
 use crate::output::can_ask;
 use crate::settings::variable;
@@ -13,7 +13,7 @@ use crate::terminal;
 /// Lets the user edit `text`, and gives the result to `save`. If that fails, what they wrote is kept.
 pub(super) async fn edit<T>(
     text: &str,
-    save: impl AsyncFnOnce(Document) -> anyhow::Result<T>,
+    save: impl AsyncFnOnce(SkillPatch) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let editor = variable("VISUAL").or_else(|| variable("EDITOR")).or_else(|| can_ask().then(|| "vi".into()));
     let editor =
@@ -32,16 +32,26 @@ pub(super) async fn edit<T>(
         terminal::note(format_args!(
             "What you wrote is kept in {}.",
             folder.keep().join("SKILL.md").display()
-        ))
+        ));
     })
 }
 
-/// Reads a `SKILL.md`, or standard input for `-`, and warns of what was forgiven.
-pub(super) fn read(path: &Path) -> anyhow::Result<Document> {
+/// The fields that a `SKILL.md` gives, or standard input for `-`. Plain Markdown gives only the instructions.
+pub(super) fn read(path: &Path) -> anyhow::Result<SkillPatch> {
     let mut parsed = format::parse(&super::source::read_file(path, format::limits::SKILL_MD_BYTES)?);
     let Some(document) = parsed.document else {
         return Err(anyhow!(parsed.problems.pop().map(|p| p.message).unwrap_or_default()));
     };
-    parsed.problems.iter().for_each(|problem| terminal::warning(&problem.message));
-    Ok(document)
+    let (lacks, forgiven): (Vec<_>, Vec<_>) =
+        parsed.problems.iter().partition(|p| p.code == "no-frontmatter" || p.code == "no-description");
+    for problem in forgiven {
+        terminal::warning(&problem.message);
+    }
+    Ok(SkillPatch {
+        name: document.name,
+        description: lacks.is_empty().then_some(document.description),
+        instructions: Some(document.instructions),
+        frontmatter: lacks.iter().all(|lack| lack.code != "no-frontmatter").then_some(document.extra),
+        ..SkillPatch::default()
+    })
 }

@@ -1,12 +1,15 @@
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use serde_json::json;
 
 use super::{Prefer, Space};
 use crate::output::progress;
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -18,13 +21,16 @@ pub(super) struct Args {
     /// Write only what the open spec allows
     #[arg(long)]
     strict: bool,
-    /// Replace the zip, or the skills' folders, if they are there
+    /// Overwrite the zip, or the skills' files, if they are there. Other files stay
     #[arg(long)]
     force: bool,
 }
 
 impl Space {
     pub(super) async fn export(&self, Args { name, to, strict, force }: Args) -> anyhow::Result<()> {
+        let is_tar =
+            to.extension().is_some_and(|extension| ["gz", "tgz", "tar"].iter().any(|tar| extension == *tar));
+        ensure!(!is_tar, "An export is a folder or a zip. Name it .zip or .skill.");
         let working = progress("Exporting");
         let call = match &name {
             Some(name) => self.client.get(&["skills", &self.id_of(name, Prefer::Live).await?, "export"]),
@@ -45,16 +51,33 @@ fn write_zip(zip: &[u8], path: &Path, force: bool) -> anyhow::Result<()> {
     Ok(fs::File::create(path)?.write_all(zip)?)
 }
 
-/// Unpacks beside the target first, so that a failure leaves no skill half-written.
+/// Unpacks beside the target first, so that a bad archive or a full disk changes nothing.
 fn write_folders(zip: &[u8], folder: &Path, force: bool) -> anyhow::Result<()> {
     fs::create_dir_all(folder)?;
-    let (new, old) = (tempfile::tempdir_in(folder)?, tempfile::tempdir_in(folder)?);
+    let new = tempfile::tempdir_in(folder)?;
     knowhow::format::extract(zip, new.path())?;
-    let names =
-        fs::read_dir(new.path())?.map(|entry| Ok(entry?.file_name())).collect::<anyhow::Result<Vec<_>>>()?;
-    for name in names.iter().filter(|name| folder.join(name).symlink_metadata().is_ok()) {
-        ensure!(force, "it has {} already. Give --force to replace it.", name.display());
-        fs::rename(folder.join(name), old.path().join(name))?;
+    let skills = names_in(new.path())?;
+    if let Some(there) = skills.iter().find(|name| !force && folder.join(name).symlink_metadata().is_ok()) {
+        bail!("it has {} already. Give --force to overwrite its files.", there.display());
     }
-    names.iter().try_for_each(|name| Ok(fs::rename(new.path().join(name), folder.join(name))?))
+    Ok(skills.iter().try_for_each(|name| move_over(&new.path().join(name), &folder.join(name)))?)
+}
+
+/// What is in `to` and not in `from` stays: it may be a `.git`, or someone's notes.
+fn move_over(from: &Path, to: &Path) -> io::Result<()> {
+    if !from.is_dir() || !to.is_dir() {
+        return fs::rename(from, to);
+    }
+    let ours = names_in(from)?;
+    for other in names_in(to)?.difference(&ours) {
+        terminal::note(format_args!(
+            "{} is no part of the skill, and was left there.",
+            to.join(other).display()
+        ));
+    }
+    ours.iter().try_for_each(|name| move_over(&from.join(name), &to.join(name)))
+}
+
+fn names_in(folder: &Path) -> io::Result<BTreeSet<OsString>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use knowhow::format::{Packer, Severity};
-use knowhow::{ImportItem, ImportOptions, ImportOutcome, ImportReport, OnConflict, SkillQuery};
+use knowhow::{ImportItem, ImportOptions, ImportOutcome, ImportReport, OnConflict, Role, SkillQuery};
 
 use super::Space;
 use super::source::Source;
@@ -17,7 +17,7 @@ use crate::terminal::{self, BOLD, printable};
 pub(super) struct AddArgs {
     /// A folder, a SKILL.md (- for standard input), a .zip, .skill or .tar.gz, a git or https URL, or owner/repo
     source: String,
-    /// A branch, tag or commit
+    /// A branch, a tag or a commit's full hash
     #[arg(long = "ref", value_name = "REF")]
     reference: Option<String>,
     /// A folder in the repository
@@ -70,13 +70,16 @@ impl Space {
         };
         let items = self.import(&source, options, args.consent).await?;
         ensure!(!items.is_empty(), "The source has no skill by that name.");
-        self.conclude(items, args.consent, "--replace or --rename")
+        let is_undecided = !args.replace && !args.rename;
+        self.conclude(&items, args.consent, if is_undecided { " See --replace or --rename." } else { "" })
     }
 
     pub(super) async fn sync(
         &self,
         SyncArgs { name, replace, consent }: SyncArgs,
     ) -> anyhow::Result<ExitCode> {
+        let space: knowhow::Space = self.client.get(&["spaces", &self.name]).json().await?;
+        ensure!(space.role == Role::Manager, "Only the space's managers may sync it. Ask one of them.");
         let mut sources: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for origin in self
             .skills(&SkillQuery { name: name.clone(), ..SkillQuery::default() })
@@ -120,7 +123,7 @@ impl Space {
                 }
             }
         }
-        let code = self.conclude(items, consent, "--replace")?;
+        let code = self.conclude(&items, consent, "")?;
         Ok(if has_failed { ExitCode::FAILURE } else { code })
     }
 
@@ -139,13 +142,17 @@ impl Space {
         let send = async |options: &ImportOptions, bytes: Vec<u8>| {
             // If every skill was refused here, those reasons say more than the server's "no SKILL.md".
             if bytes == nothing && !left_out.is_empty() {
-                return Ok(left_out.clone());
+                return Ok(ImportReport { items: left_out.clone(), plan: String::new() });
             }
             let call = self.client.post(&["spaces", &self.name, "import"]).query(options).upload(bytes);
-            anyhow::Ok(merge(call.json::<ImportReport>().await?.items, &left_out, options.only.as_deref()))
+            let report: ImportReport = call.json().await?;
+            anyhow::Ok(ImportReport {
+                items: merge(report.items, &left_out, options.only.as_deref()),
+                ..report
+            })
         };
         working.set_prefix("Checking");
-        let preview =
+        let ImportReport { items: preview, plan } =
             send(&ImportOptions { preview: true, ..options.clone() }, fetched.bytes.clone()).await?;
         drop(working);
 
@@ -153,18 +160,23 @@ impl Space {
             if self.output.json { &mut anstream::stderr() } else { &mut anstream::stdout() };
         show(out, source, &preview, options.sync)?;
         let has_changes = preview.iter().any(|item| item.outcome < ImportOutcome::Unchanged);
-        if consent.dry_run || !has_changes && !options.sync {
+        if consent.dry_run {
             return Ok(preview);
         }
         confirm(consent.yes || !has_changes || !can_ask(), format_args!("Store this in {}?", self.name))?;
         let _working = progress("Storing");
-        send(&options, fetched.bytes).await
+        Ok(send(&ImportOptions { plan: Some(plan), ..options }, fetched.bytes).await?.items)
     }
 
     /// Prints the totals. It fails if a skill was refused.
-    fn conclude(&self, items: Vec<ImportItem>, consent: Consent, flags: &str) -> anyhow::Result<ExitCode> {
+    fn conclude(
+        &self,
+        items: &[ImportItem],
+        consent: Consent,
+        hint_for_skipped: &str,
+    ) -> anyhow::Result<ExitCode> {
         let mut totals: BTreeMap<_, usize> = BTreeMap::new();
-        for item in &items {
+        for item in items {
             *totals.entry(item.outcome).or_default() += 1;
         }
         let mut words = totals
@@ -176,12 +188,8 @@ impl Space {
             words = "Nothing to sync".into();
         }
         let dry = if consent.dry_run { " Nothing was stored." } else { "" };
-        let hint = if totals.contains_key(&ImportOutcome::Skipped) {
-            format!(" See {flags}.")
-        } else {
-            String::new()
-        };
-        self.output.done(&ImportReport { items }, format_args!("{words}.{dry}{hint}"))?;
+        let hint = if totals.contains_key(&ImportOutcome::Skipped) { hint_for_skipped } else { "" };
+        self.output.done(&serde_json::json!({"items": items}), format_args!("{words}.{dry}{hint}"))?;
         Ok(if totals.contains_key(&ImportOutcome::Refused) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }

@@ -11,6 +11,7 @@ use knowhow::format::{self, Candidate, limits};
 use reqwest::Url;
 
 use crate::client::{http_client, is_loopback};
+use crate::terminal;
 
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "codeberg.org", "bitbucket.org"];
 
@@ -108,7 +109,24 @@ impl Source {
         match self {
             Self::Stdin => Ok(plain(read_file(Path::new("-"), limits::ARCHIVE_BYTES)?, None)),
             Self::Path(path) if path.is_dir() => pack(path, path.join(".git").exists()),
-            Self::Path(path) => Ok(plain(read_file(path, limits::ARCHIVE_BYTES)?, name_from(path))),
+            Self::Path(path) => {
+                let (bytes, name) = (read_file(path, limits::ARCHIVE_BYTES)?, name_from(path));
+                let Some(folder) = path.parent().filter(|_| is_skill_md(path)) else {
+                    return Ok(plain(bytes, name));
+                };
+                // Any other folder may be Downloads, whose files mustn't be uploaded.
+                if format::parse(&bytes).document.is_some_and(|document| document.name == name) {
+                    return pack(folder, false);
+                }
+                if std::fs::read_dir(folder)?.count() > 1 {
+                    progress.suspend(|| {
+                        terminal::warning(
+                            "The files beside SKILL.md are left out. Name its folder to import them too.",
+                        );
+                    });
+                }
+                Ok(plain(bytes, name))
+            }
             Self::Url(url) => Ok(plain(download(url, progress).await?, name_from(Path::new(url.path())))),
             Self::Git { url, reference, path } => {
                 let temporary = tempfile::tempdir()?;
@@ -134,32 +152,44 @@ impl Source {
     }
 }
 
-/// The form that is remembered, and that `parse` reads again. It holds no password.
+/// The form that is remembered, and that `parse` reads again. It holds no password or token.
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stdin => f.write_str("-"),
             Self::Path(path) => path.display().fmt(f),
-            Self::Url(url) => f.write_str(&without_password(url.as_str())),
+            Self::Url(url) => f.write_str(&without_secrets(url.as_str())),
             Self::Git { url, reference, path } => {
-                let whole = format!("git+{}#{reference}:{path}", without_password(url));
+                let whole = format!("git+{}#{reference}:{path}", without_secrets(url));
                 f.write_str(whole.trim_end_matches(['#', ':']))
             }
         }
     }
 }
 
-fn without_password(text: &str) -> String {
+fn without_secrets(text: &str) -> String {
     let Some(mut url) = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http")) else {
         return text.to_owned();
     };
     let _ = (url.set_username(""), url.set_password(None));
+    // A query is where tokens and signatures go, so only what is known to be harmless is kept.
+    let is_harmless = |pair: &&str| {
+        pair.split('=')
+            .next()
+            .is_some_and(|key| ["dl", "download", "format", "inline", "path", "raw", "ref"].contains(&key))
+    };
+    let kept = url.query().unwrap_or_default().split('&').filter(is_harmless).collect::<Vec<_>>().join("&");
+    url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
     url.into()
+}
+
+fn is_skill_md(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
 }
 
 /// `pdf/SKILL.md` and `pdf.tar.gz` both give `pdf`.
 fn name_from(path: &Path) -> Option<String> {
-    let path = if path.file_name()?.eq_ignore_ascii_case("SKILL.md") { path.parent()? } else { path };
+    let path = if is_skill_md(path) { path.parent()? } else { path };
     Some(path.file_prefix()?.to_string_lossy().into_owned())
 }
 
@@ -229,7 +259,7 @@ fn check_out(url: &str, reference: &str, folder: &Path) -> anyhow::Result<()> {
             .stdin(Stdio::null())
             .output()
             .context("git can't be run")?;
-        let said = String::from_utf8_lossy(&output.stderr).replace(url, &without_password(url));
+        let said = String::from_utf8_lossy(&output.stderr).replace(url, &without_secrets(url));
         ensure!(output.status.success(), "git failed: {}", said.trim());
     }
     Ok(())
@@ -254,7 +284,12 @@ mod tests {
             ),
             ("https://me:secret@example.com/x.git", Some("v1"), None, "git+https://example.com/x.git#v1"),
             ("git@example.com:acme/x.git", None, None, "git+git@example.com:acme/x.git"),
-            ("https://secret@example.com/x.zip", None, None, "https://example.com/x.zip"),
+            (
+                "https://secret@example.com/x.zip?token=secret&dl=1",
+                None,
+                None,
+                "https://example.com/x.zip?dl=1",
+            ),
         ] {
             assert_eq!(Source::parse(text, reference, path).unwrap().to_string(), remembered);
             assert_eq!(Source::parse(remembered, None, None).unwrap().to_string(), remembered);

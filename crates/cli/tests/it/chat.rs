@@ -35,3 +35,28 @@ fn without_a_model_it_says_how_to_set_one() {
     let run = Home::new().run("chat -m hi");
     assert!(run.succeeded && run.out.ends_with("You said: hi\n") && run.err.contains("--model"), "{run:?}");
 }
+
+#[test]
+fn the_config_names_models_and_gives_each_agent_its_own() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let url = mirror(&runtime);
+    let config = format!(
+        "model = 'quick'
+         default_agent = 'north'
+         models.quick = {{ model = 'openrouter/acme/small', url = '{url}' }}
+         models.deep = {{ model = 'big', url = '{url}', key_variable = 'OTHER_KEY' }}
+         agents.north = {{}}
+         agents.south = {{ model = 'deep' }}"
+    );
+    let mut home = Home::new();
+    home.set("OPENROUTER_API_KEY", "one").set("OTHER_KEY", "two").write("knowhow.toml", config);
+    home.fails("chat -m hi", "If you trust it, name it");
+    home.ok("skill list");
+    for (flags, answer) in [
+        ("", "\"acme/small\" \"Bearer one\""),
+        ("--agent south", "\"big\" \"Bearer two\""),
+        ("--model deep", "\"big\""),
+    ] {
+        assert!(home.ok(&format!("chat -m hi --config knowhow.toml {flags}")).starts_with(answer), "{flags}");
+    }
+}

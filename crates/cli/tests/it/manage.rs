@@ -22,6 +22,7 @@ fn a_team_is_set_up_locally_and_used_through_the_running_server() {
     home.set("KNOWHOW_TOKEN", &member);
     assert_eq!(home.ok("skill show greet"), "Hi.\n");
     assert!(home.ok("chat -m hello --skill greet").ends_with("You said: hello\n"));
+    home.fails("skill sync", "Only the space's managers");
     home.fails("skill rm greet", "Only the space's managers");
     home.fails("skill list --space home", "No space \"home\"");
 }
@@ -36,7 +37,10 @@ fn files_are_added_replaced_and_removed() {
     assert_eq!(home.run("skill show s --file x/b.bin").bytes, b"\0\xff");
     assert!(home.ok("skill diff s").starts_with("--- a/a.md\n+++ /dev/null\n"));
     home.fails("skill edit s --rm-file a.md", "No file \"a.md\"");
+    home.write("body.md", "Only a body.").ok("skill edit s --from body.md");
+    assert_eq!(home.json("skill show s")["description"], "About draft.");
     home.ok("skill disable s");
+    home.ok("skill restore s 1");
     assert!(home.ok("skill list").ends_with("s         space, off  About draft.\n"));
 }
 

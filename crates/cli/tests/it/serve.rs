@@ -51,6 +51,7 @@ fn a_wrong_setting_stops_the_start() {
     home.fails("serve --listen nowhere", "Can't listen on nowhere");
     home.fails("serve --database mysql://u:secret@h/d", "must be sqlite:PATH");
     home.fails("serve --model m", "--model-url");
+    home.fails("serve --model anthropic/m", "Set ANTHROPIC_API_KEY");
     home.fails("serve --model m --model-url localhost:1", "its URL must look like");
     home.set("KNOWHOW_SKILL_PLACEMENT", "last")
         .fails("serve", "expected one of `after-history`, `first`, `user`");

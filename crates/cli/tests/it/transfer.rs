@@ -50,13 +50,14 @@ fn an_export_imports_again_as_a_folder_a_zip_a_download_or_pasted_text() {
     let home = Home::new();
     home.skill("in/tool", "Run it.").write("in/tool/run", b"\0\xff").skill("in/tool/inner", "A file.");
     fs::set_permissions(home.path("in/tool/run"), fs::Permissions::from_mode(0o755)).unwrap();
-    home.ok("skill add in/tool");
+    home.ok("skill add in/tool/SKILL.md");
     home.ok("skill export --to out");
     home.ok("skill export tool --to first.skill");
     assert_eq!(fs::metadata(home.path("out/tool/run")).unwrap().permissions().mode() & 0o100, 0o100);
     home.write("out/tool/mine.md", "Keep.").fails("skill export --to out", "--force");
     assert!(home.path("out/tool/mine.md").exists());
-    home.ok("skill export --to out --force");
+    home.write("out/tool/run", "Changed.").ok("skill export --to out --force");
+    fs::remove_file(home.path("out/tool/mine.md")).expect("what was no part of the skill is kept");
 
     let zip = fs::read(home.path("first.skill")).unwrap();
     let runtime = tokio::runtime::Runtime::new().unwrap();
@@ -99,7 +100,7 @@ fn git_is_imported_at_a_ref_and_path_and_synced() {
     home.ok("skill edit b -i Local.");
     assert!(home.ok("skill sync --dry-run").contains("-One.\n+Two.\n"));
     assert_eq!(home.ok("skill show a"), "One.\n");
-    assert!(home.ok("skill sync").ends_with("1 changed, 1 skipped. See --replace.\n"));
+    assert!(home.ok("skill sync").ends_with("1 changed, 1 skipped.\n"));
     assert_eq!([home.ok("skill show a"), home.ok("skill show b")], ["Two.\n", "Local.\n"]);
     home.ok("skill sync b --replace");
     assert_eq!(home.ok("skill show b"), "Two.\n");

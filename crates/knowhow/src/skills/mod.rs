@@ -32,7 +32,7 @@ impl Caller {
     /// The skill at a revision, or at its latest. Earlier ones are for managers, as they may hold what was taken out.
     async fn target(&self, id: &str, revision: Option<usize>) -> Result<Target> {
         if let Some(name) = id.strip_prefix("app:") {
-            needs(if self.guest.is_some() { Role::Guest } else { Role::Member }, Role::Member)?;
+            self.must_be_no_guest()?;
             let found = self.app.catalog.app().await.find(name).await?.filter(|_| revision.is_none());
             return found.map(Target::App).ok_or_else(|| no_such_skill(id));
         }

@@ -1,16 +1,7 @@
-use knowhow_model::{
-    ChatCompletions, Endpoint, Image, Message, ModelError, Profile, Reply, Request, Stop, ToolCall, ToolSpec,
-    Usage,
-};
+use knowhow_model::{ModelError, Reply, Request, Stop, ToolCall, Usage};
 use serde_json::{Value, json};
 
-use crate::server::{complete, events, provider, status};
-
-const KEY: &str = "sk-very-secret";
-
-fn model(url: &str) -> ChatCompletions {
-    ChatCompletions::new(Profile::new("m"), Endpoint::new(url, Some(format!("{KEY}\n")))).unwrap()
-}
+use crate::server::{KEY, complete, events, every_kind_of_message, model, provider};
 
 fn delta(delta: &Value) -> Value {
     json!({"choices": [{"index": 0, "delta": delta, "finish_reason": null}]})
@@ -25,29 +16,16 @@ fn call(id: &str, name: &str, arguments: &str) -> ToolCall {
 }
 
 async fn play(stream: &[Value]) -> (Result<Reply, ModelError>, String) {
-    complete(&model(&provider([events(stream)]).await.url), &Request::default()).await
+    complete(&model("m", &provider([events(stream)]).await.url), &Request::default()).await
 }
 
 #[tokio::test]
 async fn the_request_body() {
     let provider = provider([events(&[finish("stop")])]).await;
-    let image = Image::new("https://example.com/a.png", Some("low")).unwrap();
-    let request = Request {
-        tools: vec![ToolSpec {
-            name: "t".into(),
-            description: "d".into(),
-            parameters: json!({"type": "object"}),
-        }],
-        system: "S".into(),
-        messages: vec![
-            Message::user("one"),
-            Message::Assistant { text: String::new(), calls: vec![call("c", "t", "{broken")] },
-            Message::Tool { call_id: "c".into(), text: "r".into(), is_error: true },
-            Message::System { text: "now".into() },
-            Message::User { preface: vec!["p".into()], text: "two".into(), images: vec![image] },
-        ],
-    };
-    complete(&model(&format!("{}/chat/completions/", provider.url)), &request).await.0.unwrap();
+    complete(&model("m", &format!("{}/chat/completions/", provider.url)), &every_kind_of_message())
+        .await
+        .0
+        .unwrap();
 
     let seen = provider.seen.lock().unwrap().remove(0);
     assert_eq!(seen.path, "/v1/chat/completions");
@@ -64,6 +42,7 @@ async fn the_request_body() {
                 {"type": "function", "id": "c", "function": {"name": "t", "arguments": "{}"}},
             ]},
             {"role": "tool", "tool_call_id": "c", "content": "r"},
+            {"role": "assistant", "content": "(no reply)"},
             {"role": "system", "content": "now"},
             {"role": "user", "content": [
                 {"type": "text", "text": "p"},
@@ -90,7 +69,7 @@ async fn text_reasoning_and_usage_stream() {
     .await;
     let reply = reply.unwrap();
     assert_eq!((&*reply.text, &*streamed), ("こんにちは\n!", "[hm]こんにちは\n!"));
-    assert_eq!(reply.usage, Usage { input: 9, cached: 4, written: 0, output: 2 });
+    assert_eq!(reply.usage, Usage { input: 9, cached: 4, written: 0, output: 2, cost_usd: None });
 }
 
 #[tokio::test]
@@ -128,24 +107,5 @@ async fn a_cut_off_or_refused_answer_says_so() {
         (delta(&json!({"refusal": "No."})), Stop::Refused),
     ] {
         assert_eq!(play(&[event, json!("[DONE]")]).await.0.unwrap().stop, stop);
-    }
-}
-
-#[tokio::test]
-async fn failures_name_their_cause_and_never_the_key() {
-    let text = delta(&json!({"content": "Hi"}));
-    for (answer, words) in [
-        (
-            status(401, &json!({"error": {"message": format!("Bad key {KEY}")}}).to_string()),
-            "answered 401: Bad key [key]",
-        ),
-        (status(404, ""), "answered 404: Not Found"),
-        (status(200, "{}"), "isn't a stream"),
-        (events(&[text.clone(), json!({"error": {"message": "overloaded"}})]), "failed: overloaded"),
-        (events(&[text.clone(), json!("{not json")]), "isn't as expected"),
-        (events(&[text]), "ended before the answer did"),
-    ] {
-        let error = complete(&model(&provider([answer]).await.url), &Request::default()).await.0.unwrap_err();
-        assert!(error.to_string().contains(words), "{error}");
     }
 }

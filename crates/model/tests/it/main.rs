@@ -1,4 +1,8 @@
 #![cfg(test)]
 
+mod anthropic;
 mod chat_completions;
+mod failures;
+mod responses;
 mod server;
+mod table;

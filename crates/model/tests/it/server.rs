@@ -6,8 +6,38 @@ use std::sync::{Arc, Mutex};
 use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, Response, Uri};
-use knowhow_model::{Delta, Model, ModelError, Reply, Request};
-use serde_json::Value;
+use knowhow_model::{
+    Delta, Image, Message, Model, ModelError, ModelSpec, RemoteModel, Replay, Reply, Request, ToolCall,
+    ToolSpec,
+};
+use serde_json::{Value, json};
+
+pub(crate) const KEY: &str = "sk-very-secret";
+
+pub(crate) fn model(name: &str, url: &str) -> RemoteModel {
+    RemoteModel::new(ModelSpec { key: Some(format!("{KEY}\n")), ..ModelSpec::new(name).url(url) }).unwrap()
+}
+
+/// A turn that was cancelled after a garbled call, and then one with everything.
+pub(crate) fn every_kind_of_message() -> Request {
+    let image = Image::new("https://example.com/a.png", Some("low")).unwrap();
+    let calls = vec![ToolCall { id: "c".into(), name: "t".into(), arguments: "{broken".into() }];
+    let replay = Replay {
+        model: "another".into(),
+        lasting: json!({"reasoning_content": "Not yours."}),
+        for_turn: json!([{}]),
+    };
+    let messages = vec![
+        Message::user("one"),
+        Message::Assistant { text: String::new(), calls, replay },
+        Message::Tool { call_id: "c".into(), text: "r".into(), is_error: true },
+        Message::System { text: "now".into() },
+        Message::User { preface: vec!["p".into()], text: "two".into(), images: vec![image] },
+    ];
+    let tools =
+        vec![ToolSpec { name: "t".into(), description: "d".into(), parameters: json!({"type": "object"}) }];
+    Request { tools, system: "S".into(), messages, ..Request::default() }
+}
 
 pub(crate) struct Seen {
     pub(crate) path: String,

@@ -124,6 +124,14 @@ impl<S: Sync> FromRequest<S> for Upload {
     type Rejection = Refusal;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
+        if request
+            .headers()
+            .get(CONTENT_TYPE)
+            .is_some_and(|media_type| media_type.as_bytes().starts_with(b"multipart/"))
+        {
+            let advice = "Send the file itself as the body, not as a form: curl --data-binary @FILE";
+            return Err(Refusal::malformed(StatusCode::UNSUPPORTED_MEDIA_TYPE, advice));
+        }
         Ok(Self(request.into_body()))
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn add_to(api: &mut Api) {
     api.add("user.list", "GET /users", "Every user", users);
     api.add("user.create", "POST /users", "Add a user", create_user);
     api.add("user.delete", "DELETE /users/{user}", "Delete a user, with their tokens and conversations", delete_user);
-    api.add("token.list", "GET /tokens", "The caller's tokens; for the owner, everyone's", tokens);
+    api.add("token.list", "GET /tokens", "The tokens that the caller may revoke", tokens);
     api.add("token.create", "POST /tokens", "Make a token", create_token);
     api.add("token.createGuest", "POST /spaces/{space}/guest-tokens", "Make an end user's token", create_guest_token);
     api.add("token.revoke", "DELETE /tokens/{id}", "Revoke a token", revoke_token);

@@ -7,13 +7,13 @@ use axum::response::{IntoResponse, NoContent, Response};
 use axum::{Extension, Json};
 use futures_util::stream;
 use knowhow::model::Usage;
-use knowhow::{Error, Event, Turn, Uuid, answer_of};
+use knowhow::{Error, Event, Page, PageRequest, SentPrompt, Turn, TurnRecord, Uuid, answer_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Answer;
-use super::extract::{As, Path, Sent};
+use super::extract::{As, Path, Query, Sent};
 use super::openapi::{Api, Describe, Schemas};
 use crate::TurnRequest;
 
@@ -22,6 +22,9 @@ const EVENTS: &str = "text/event-stream";
 #[rustfmt::skip]
 pub(super) fn add_to(api: &mut Api) {
     api.add("turn.run", "POST /conversations/{id}/turns", "Run a turn; with `stream`, as server-sent events", run);
+    api.add("turn.list", "GET /conversations/{id}/turns", "Its turns with their usage, newest first", list);
+    api.add("turn.prompt", "GET /conversations/{id}/turns/{turn}/prompt", "A turn's prompt, section by section", prompt);
+    api.add("turn.usage", "GET /conversations/{id}/usage", "The usage of all its turns", usage);
     api.add("turn.follow", "GET /conversations/{id}/events", "The running turn's events, from the first", follow);
     api.add("turn.confirm", "POST /conversations/{id}/confirm", "Approve or refuse the waiting tool call", confirm);
     api.add("turn.cancel", "POST /conversations/{id}/cancel", "Stop the running turn, if there is one", cancel);
@@ -30,6 +33,8 @@ pub(super) fn add_to(api: &mut Api) {
 /// A turn's reply.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TurnAnswer {
+    /// The turn's id.
+    pub turn_id: Uuid,
     /// The id of its last message.
     pub message_id: Uuid,
     /// All that the agent said.
@@ -61,7 +66,12 @@ pub enum TurnEvent {
 
 impl From<knowhow::Answer> for TurnAnswer {
     fn from(answer: knowhow::Answer) -> Self {
-        Self { message_id: answer.message_id, text: answer.text(), usage: answer.usage }
+        Self {
+            turn_id: answer.turn_id,
+            message_id: answer.message_id,
+            text: answer.text(),
+            usage: answer.usage,
+        }
     }
 }
 
@@ -136,6 +146,22 @@ async fn run(
     } else {
         EventsOr::Other(Json(answer_of(turn.finish().await)?.into()))
     })
+}
+
+async fn list(
+    Extension(me): As,
+    Path(id): Path<Uuid>,
+    Query(page): Query<PageRequest>,
+) -> Answer<Json<Page<TurnRecord>>> {
+    Ok(Json(me.turns(id, &page).await?))
+}
+
+async fn prompt(Extension(me): As, Path((id, turn)): Path<(Uuid, Uuid)>) -> Answer<Json<SentPrompt>> {
+    Ok(Json(me.prompt(id, turn).await?))
+}
+
+async fn usage(Extension(me): As, Path(id): Path<Uuid>) -> Answer<Json<Usage>> {
+    Ok(Json(me.usage(id).await?))
 }
 
 async fn follow(Extension(me): As, Path(id): Path<Uuid>) -> Answer<EventsOr<NoContent>> {

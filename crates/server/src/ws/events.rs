@@ -159,6 +159,8 @@ struct Response<'a> {
 struct Usage {
     prompt_tokens: u64,
     completion_tokens: u64,
+    #[serde(rename = "costUsd", skip_serializing_if = "Option::is_none")]
+    cost: Option<f64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -260,7 +262,11 @@ impl<'a> Final<'a> {
             resolution_status: "in_progress",
             suggested_next_actions: [],
         };
-        let usage = Usage { prompt_tokens: answer.usage.input, completion_tokens: answer.usage.output };
+        let usage = Usage {
+            prompt_tokens: answer.usage.input,
+            completion_tokens: answer.usage.output,
+            cost: answer.usage.cost_usd,
+        };
         let usage = (usage.prompt_tokens > 0 || usage.completion_tokens > 0).then_some(usage);
         Self { message_id: answer.message_id, response, needs_escalation: false, usage }
     }

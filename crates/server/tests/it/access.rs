@@ -39,6 +39,8 @@ impl World {
             .await;
         let mut socket = server.connect_as(text(&member["token"])).await.unwrap();
         socket.open(json!({})).await;
+        let turns = format!("POST /conversations/{}/turns", text(&socket.session["conversationId"]));
+        let answer = owner.token(text(&member["token"])).ok(&turns, json!({"message": "m"})).await;
 
         let names = [
             ("{space}", &json!("team")),
@@ -47,6 +49,7 @@ impl World {
             ("{path}", &json!("a.md")),
             ("/tokens/{id}", &json!(format!("/tokens/{}", text(&member["id"])))),
             ("{id}", &socket.session["conversationId"]),
+            ("{turn}", &answer["turn_id"]),
             ("{session}", &socket.session["sessionId"]),
         ];
         let names = names.map(|(name, value)| (name, text(value).to_owned())).to_vec();
@@ -119,6 +122,9 @@ fn routes() -> Vec<(&'static str, Value, [u16; 5])> {
         ("GET /conversations/{id}/messages", none(), its_user(200)),
         ("GET /conversations/{id}/export", none(), its_user(200)),
         ("POST /conversations/{id}/turns", json!({"message": "m"}), its_user(200)),
+        ("GET /conversations/{id}/turns", none(), its_user(200)),
+        ("GET /conversations/{id}/turns/{turn}/prompt", none(), its_user(200)),
+        ("GET /conversations/{id}/usage", none(), its_user(200)),
         ("GET /conversations/{id}/events", none(), its_user(204)),
         ("POST /conversations/{id}/confirm", json!({"approved": true}), its_user(409)),
         ("POST /conversations/{id}/cancel", none(), its_user(204)),

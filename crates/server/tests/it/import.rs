@@ -187,3 +187,43 @@ async fn unknown_keys_and_a_long_description_survive_an_edit_and_an_export() {
     );
     assert!(strict.frontmatter == "license: MIT\n" && strict.description.len() <= 1024);
 }
+
+#[tokio::test]
+async fn an_edit_after_the_preview_is_not_overwritten() {
+    let server = Server::start(app(&agreeable(0))).await;
+    let (rest, upload) = (server.rest(), source(&[("a", "Theirs.")]));
+    let path = rest.skill("home", "a", "One.").await;
+    let route = "POST /spaces/home/import?on_conflict=replace";
+    let plan =
+        async || rest.upload(&format!("{route}&preview=true"), upload.clone()).await.json["plan"].take();
+    let previewed = plan().await;
+    rest.ok(&format!("PATCH {path}"), json!({"instructions": "Two."})).await;
+    rest.upload(&format!("{route}&plan={}", text(&previewed)), upload.clone()).await.refused(
+        412,
+        "STALE_REVISION",
+        "Someone",
+    );
+    assert_eq!(
+        import(&rest, &format!("on_conflict=replace&plan={}", text(&plan().await)), &upload).await,
+        ["a changed"]
+    );
+}
+
+#[tokio::test]
+async fn a_replaced_skill_and_a_renamed_copy_follow_their_source() {
+    let server = Server::start(app(&agreeable(0))).await;
+    let rest = server.rest();
+    import(&rest, "source=old", &source(&[("a", "One.")])).await;
+    assert_eq!(
+        import(&rest, "source=new&on_conflict=replace", &source(&[("a", "One.")])).await,
+        ["a unchanged"]
+    );
+    assert_eq!(
+        import(&rest, "source=new&on_conflict=rename", &source(&[("a", "Two.")])).await,
+        ["a-2 added"]
+    );
+    assert_eq!(
+        import(&rest, "source=new&sync=true", &source(&[("a", "Three.")])).await,
+        ["a changed", "a-2 changed"]
+    );
+}

@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod access;
+mod compaction;
 mod conversations;
 mod folders;
 mod harness;
@@ -15,3 +16,5 @@ mod start;
 mod tokens;
 mod tools;
 mod turns;
+mod usage;
+mod vendors;

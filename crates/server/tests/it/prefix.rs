@@ -59,8 +59,12 @@ async fn each_request_repeats_the_last_through_reads_cancels_edits_and_restarts(
 async fn a_hosts_context_adds_to_the_system_text_and_to_one_turn() {
     let model = agreeable(2).placement(Placement::AfterHistory);
     let some = |text: &str| Some(text.to_owned());
-    let addition =
-        Addition { system: some("Cached."), instructions: some("Now."), data: some("Fact."), tools: vec![] };
+    let addition = Addition {
+        system: some("Cached."),
+        instructions: some("Now."),
+        data: some("Fact."),
+        ..Addition::default()
+    };
     let mut client = Server::start(app(&model).context(addition)).await.session().await;
     client.say(json!({"message": "one"})).await;
     client.say(json!({"message": "two"})).await;

@@ -56,7 +56,9 @@ async fn a_wrong_guess_is_told_what_there_is() {
         "hi",
     ];
     assert_eq!(answers(|app| app.skill(skill), &calls).await, expected);
-    assert_eq!(answers(|app| app.skill(greet()), &[file("SKILL.md"), file("")]).await, [BODY, BODY]);
+    for spelling in ["SKILL.md", ""] {
+        assert_eq!(answers(|app| app.skill(greet()), &[file(spelling)]).await, [BODY]);
+    }
     let all_there_is = format!("No file \"greet.txt\" in greet. It has only its instructions:\n\n{BODY}");
     assert_eq!(answers(|app| app.skill(greet()), &[file("greet.txt")]).await, [all_there_is]);
 }

@@ -32,8 +32,8 @@ async fn create_read_update_and_delete() {
         (&[0, 255][..], "application/octet-stream")
     );
 
-    let patch = json!({"name": "beta", "files": [{"path": "bin/x.html"}, {"path": "c.md", "text": "C"}]});
-    let updated = rest.ok(&format!("PATCH {path}"), patch).await;
+    let change = json!({"name": "beta", "files": [{"path": "bin/x.html"}, {"path": "c.md", "text": "C"}]});
+    let updated = rest.ok(&format!("PATCH {path}"), change).await;
     let kept = json!([{"path": "bin/x.html", "size": 2, "executable": true}, {"path": "c.md", "size": 1, "executable": false}]);
     assert_eq!(
         (&updated["files"], &updated["instructions"], &updated["revision"]),

@@ -74,6 +74,9 @@ async fn a_guest_has_one_space_one_agent_and_their_own_conversations() {
     assert_eq!(client.open(json!({"agentId": "unknown"})).await["data"]["agentName"], "shop");
     assert_eq!(code(&client.turn(json!({"agent": "north"})).await), "AGENT_NOT_FOUND");
     client.say(json!({"skill": "a"})).await;
+    let turns = format!("/conversations/{}/turns", text(&client.session["conversationId"]));
+    let prompt = format!("GET {turns}/{}/prompt", text(&guest.list(&turns, "id").await[0]));
+    guest.call(&prompt, Value::Null).await.refused(403, "FORBIDDEN", "only for chat");
 
     for (user, agent, count) in [("owner", "shop", 1), ("other", "shop", 0), ("owner", "north", 0)] {
         assert_eq!(
@@ -163,4 +166,26 @@ async fn a_host_can_authenticate_for_itself() {
     let server = Server::serve(knowhow_server::router(&app).layer(from_fn(sign_in)), app).await;
     assert_eq!(server.rest().token("").header("x-customer", "c-17").get("/me").await["name"], "c-17");
     assert_eq!(server.rest().token("").call("GET /me", Value::Null).await.status, 401);
+}
+
+#[tokio::test]
+async fn a_manager_sees_their_guests_tokens_and_the_owner_can_delete_a_guest() {
+    let server = Server::start(app(&agreeable(0))).await;
+    let owner = server.rest();
+    let manager = owner.token(text(&owner.user("backend", "home", "manager").await["token"]));
+    let member = owner.token(text(&owner.user("dev", "home", "member").await["token"]));
+    let guest = manager.ok("POST /spaces/home/guest-tokens", json!({"user": "c-17"})).await;
+    assert_eq!(
+        (manager.list("/tokens", "user").await, member.list("/tokens", "user").await),
+        (vec![json!("backend"), json!("c-17")], vec![json!("dev")])
+    );
+
+    let id = text(&guest["user_id"]);
+    owner.call(&format!("PUT /spaces/home/members/{id}"), json!({"role": "manager"})).await.refused(
+        404,
+        "USER_NOT_FOUND",
+        "No user",
+    );
+    owner.ok(&format!("DELETE /users/{id}"), Value::Null).await;
+    assert_eq!(owner.token(text(&guest["token"])).call("GET /me", Value::Null).await.status, 401);
 }

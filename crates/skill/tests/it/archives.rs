@@ -50,7 +50,7 @@ pub(crate) fn summary(candidate: &Candidate) -> String {
     let files = candidate
         .skill
         .as_ref()
-        .map(|skill| skill.files.keys().map(|path| path.as_str()).collect::<Vec<_>>().join(" "));
+        .map(|skill| skill.files.keys().map(knowhow_skill::FilePath::as_str).collect::<Vec<_>>().join(" "));
     let codes: Vec<_> = candidate.problems.iter().map(|problem| problem.code.as_str()).collect();
     let files = files.map_or("refused".to_owned(), |files| format!("[{files}]"));
     format!("{}: {} {files} {}", candidate.path, candidate.name, codes.join(" ")).trim_end().to_owned()
@@ -58,7 +58,9 @@ pub(crate) fn summary(candidate: &Candidate) -> String {
 
 #[track_caller]
 fn check(entries: &[(&str, &str)], expected: &[&str]) {
-    for archive in [zip(entries), tar_gz(entries)] {
+    let mut tar = Vec::new();
+    std::io::copy(&mut flate2::read::GzDecoder::new(&tar_gz(entries)[..]), &mut tar).unwrap();
+    for archive in [zip(entries), tar_gz(entries), tar] {
         assert_eq!(
             unpack(&archive, Some("upload")).unwrap().iter().map(summary).collect::<Vec<_>>(),
             expected
@@ -102,6 +104,7 @@ fn droppings_and_secrets_are_ignored_and_backslashes_are_slashes() {
         ("a/._b", ""),
         ("a/.DS_Store", ""),
         ("a/.env", ""),
+        ("a/Icon\r", ""),
         ("a/node_modules/m/SKILL.md", NAMED),
     ];
     check(&[&junk[..], &[("a\\SKILL.md", NAMELESS), ("a\\docs\\x.md", "")]].concat(), &[": a [docs/x.md]"]);
@@ -165,7 +168,7 @@ fn a_lone_file_needs_a_name_from_somewhere() {
 
 #[test]
 fn an_export_is_reproducible_and_keeps_bytes_bits_and_keys() {
-    let frontmatter = "version: 1.10 # why\nallowed-tools: [Read, Grep]\nmetadata: {n: 1}\n";
+    let frontmatter = "version: 1.10 # why\nallowed-tools: [Read, Grep]\nmetadata: {n: 1.10, id: 007}\n";
     let script = File { bytes: [0, 255, 13, 10].into(), executable: true };
     let draft = SkillDraft {
         frontmatter: frontmatter.into(),
@@ -183,6 +186,6 @@ fn an_export_is_reproducible_and_keeps_bytes_bits_and_keys() {
         zip::ZipArchive::new(Cursor::new(pack())).unwrap().by_index(0).unwrap().last_modified().unwrap();
     assert_eq!((pack() == pack(), time.year()), (true, 1980));
 
-    let strict = "---\nname: a\ndescription: \"d: e\"\nallowed-tools: Read Grep\nmetadata:\n  \"n\": \"1\"\n---\n\ni\n";
+    let strict = "---\nname: a\ndescription: \"d: e\"\nallowed-tools: Read Grep\nmetadata:\n  \"n\": \"1.10\"\n  id: \"007\"\n---\n\ni\n";
     assert_eq!(skill.within_spec().to_markdown(), strict);
 }

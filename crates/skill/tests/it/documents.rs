@@ -141,6 +141,11 @@ fn slips_in_keys_are_forgiven() {
         with_frontmatter("description: d\nmetadata:\n\ta: b", &["tab-indent"]).extra,
         "metadata:\n  a: b\n"
     );
+    assert!(
+        !with_frontmatter("  description: a: b\n  disable-model-invocation: true", &["unquoted-text"])
+            .invocation
+            .by_model
+    );
     assert_eq!(with_frontmatter("oops\ndescription: a", &["stray-text"]).description, "a");
 }
 

@@ -24,6 +24,7 @@ fn each_rule_is_enforced() {
         (SkillDraft { frontmatter: "name: b".into(), ..draft() }, Rule::Frontmatter),
         (SkillDraft { frontmatter: "a: 1\n---\nb: 2".into(), ..draft() }, Rule::Frontmatter),
         (draft().file("../x", ""), Rule::PathOutside("../x".into())),
+        (draft().file("x".repeat(256), ""), Rule::PathTooLong),
         (draft().file("skill.md", ""), Rule::PathIsSkillMd),
         (draft().file("x", "").file("./x", ""), Rule::PathTwice("x".into())),
         (draft().file("x/y", "").file("x", ""), Rule::PathTwice("x".into())),

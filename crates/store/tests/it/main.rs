@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use knowhow_store::{
-    Conflict, Database, HOME, Lease, MessageRow, OWNER, Role, SessionRow, Store, StoreError,
+    Conflict, Database, HOME, Lease, MessageRow, OWNER, PrefixRow, Role, SessionRow, Store, StoreError,
 };
 use uuid::Uuid;
 
@@ -40,6 +40,11 @@ fn message(role: Role, text: &str) -> MessageRow {
     }
 }
 
+async fn begin(store: &Store, lease: Lease, text: &str) -> Result<(), StoreError> {
+    let prefix = PrefixRow { digest: "d".into(), tools: String::new(), system: String::new() };
+    store.begin_turn(lease, "title", message(Role::User, text), prefix, String::new()).await
+}
+
 async fn texts(store: &Store, conversation: Uuid) -> Vec<String> {
     store.history(conversation).await.unwrap().into_iter().map(|message| message.text).collect()
 }
@@ -51,7 +56,7 @@ async fn of_many_claims_from_two_connections_one_wins_and_the_rest_store_nothing
     let id = conversation(&stores[0]).await;
     let mut claims = tokio::task::JoinSet::new();
     for store in stores.clone().into_iter().cycle().take(20) {
-        claims.spawn(async move { store.begin_turn(lease(id, 60), "t", message(Role::User, "hi")).await });
+        claims.spawn(async move { begin(&store, lease(id, 60), "hi").await });
     }
     let outcomes = claims.join_all().await;
     let lost = outcomes.iter().filter(|o| matches!(o, Err(StoreError::Conflict(Conflict::TurnInProgress))));
@@ -64,13 +69,13 @@ async fn an_expired_lease_goes_to_the_next_turn_and_its_holder_can_write_no_more
     let store = Store::open(&Database::Memory).await.unwrap();
     let id = conversation(&store).await;
     let (dead, next) = (lease(id, 0), lease(id, 60));
-    store.begin_turn(dead, "t", message(Role::User, "one")).await.unwrap();
+    begin(&store, dead, "one").await.unwrap();
     tokio::time::sleep(Duration::from_millis(2)).await;
-    store.begin_turn(next, "t", message(Role::User, "two")).await.unwrap();
+    begin(&store, next, "two").await.unwrap();
 
-    let late = store.end_turn(dead, Some(message(Role::Assistant, "late"))).await;
+    let late = store.end_turn(dead, Some(message(Role::Assistant, "late")), String::new()).await;
     assert!(matches!(late, Err(StoreError::Conflict(Conflict::LeaseLost))));
-    store.end_turn(next, Some(message(Role::Assistant, "reply"))).await.unwrap();
+    store.end_turn(next, Some(message(Role::Assistant, "reply")), String::new()).await.unwrap();
     assert_eq!(texts(&store, id).await, ["one", "two", "reply"]);
 }
 

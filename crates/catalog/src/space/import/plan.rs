@@ -2,98 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 
-use knowhow_skill::{Candidate, Problem, Skill, SkillName, limits, unpack};
+use knowhow_skill::{Candidate, Skill, SkillName, limits, unpack};
 use knowhow_store::{SkillFilter, SkillRow, SkillWrite};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use super::content::{Content, digest};
-use super::{Action, ActionError, Editor, diff, unblocked};
-use crate::Snapshot;
+use super::{ImportItem, ImportOptions, ImportOutcome, ImportReport, OnConflict, Origin};
+use crate::space::content::{Content, digest};
+use crate::{Action, ActionError, Editor, Snapshot, diff, unblocked};
 
 const SOURCE_BYTES: usize = 2048;
 
-/// How to import an upload.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ImportOptions {
-    /// Reports what would happen, with diffs, and stores nothing.
-    pub preview: bool,
-    pub on_conflict: OnConflict,
-    /// Where the upload came from. It is remembered for `sync`, and the server never opens it.
-    pub source: Option<String>,
-    /// The name for a skill at the top of the upload whose frontmatter has none.
-    pub name: Option<String>,
-    /// Only updates the skills that came from `source`. One with a local edit is a conflict.
-    pub sync: bool,
-    /// Leaves out every skill but the one with this name.
-    pub only: Option<String>,
-}
-
-/// What to do with a name that is taken, or that repeats in the upload.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum OnConflict {
-    #[default]
-    Skip,
-    /// Makes a new revision of the space's skill. The app's skills and repeats are still skipped.
-    Replace,
-    /// Adds `-2`, or the next free number.
-    Rename,
-}
-
-/// What an import did, or would do.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct ImportReport {
-    pub items: Vec<ImportItem>,
-}
-
-/// What became of one skill in an upload.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct ImportItem {
-    /// Its folder in the upload.
-    pub path: String,
-    /// Its name in the space.
-    pub name: String,
-    pub outcome: ImportOutcome,
-    /// Why it was skipped or renamed.
-    pub reason: Option<String>,
-    /// What was forgiven, what deserves a second look, and why it was refused.
-    pub problems: Vec<Problem>,
-    /// In a preview: how the upload differs from the space's skill.
-    pub diff: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum ImportOutcome {
-    Added,
-    Changed,
-    Unchanged,
-    Skipped,
-    Refused,
-}
-
-/// Where a skill was imported from.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Origin {
-    pub source: String,
-    /// Its folder and name in the source.
-    pub path: String,
-    pub name: String,
-    /// Of what the source had then.
-    pub digest: String,
-    /// Who named the source.
-    pub user: String,
-}
-
-impl Origin {
-    pub fn of(row: &SkillRow) -> Option<Self> {
-        serde_json::from_str(row.origin.as_ref()?).ok()
-    }
-}
-
 /// A candidate that loads.
+#[derive(Clone)]
 struct Incoming {
     skill: Skill,
     content: Content,
@@ -148,10 +68,18 @@ impl Editor<'_> {
             writes: Vec::new(),
         };
         let items = plan.items(candidates).await?;
+        let mut hasher = Sha256::new();
+        for SkillWrite { row: SkillRow { revision, .. }, .. } in &plan.writes {
+            hasher.update(format!("{} {} {}\n", revision.name, revision.number, digest(revision)));
+        }
+        let planned = hex::encode(hasher.finalize());
+        if options.plan.as_ref().is_some_and(|previewed| *previewed != planned) {
+            return Err(ActionError::Stale);
+        }
         if !options.preview && !plan.writes.is_empty() {
             self.catalog.store.write_skills(self.space_id, plan.writes, limits::SKILLS).await?;
         }
-        Ok(ImportReport { items })
+        Ok(ImportReport { items, plan: planned })
     }
 }
 
@@ -160,52 +88,60 @@ fn prepare(candidate: Candidate) -> (ImportItem, Option<Incoming>) {
     (candidate.into(), incoming)
 }
 
-/// Refused, until a plan finds a place for it.
-impl From<Candidate> for ImportItem {
-    fn from(Candidate { path, name, problems, .. }: Candidate) -> Self {
-        Self { path, name, outcome: ImportOutcome::Refused, reason: None, problems, diff: None }
-    }
-}
-
-impl ImportItem {
-    fn skip(&mut self, reason: &str) {
-        (self.outcome, self.reason) = (ImportOutcome::Skipped, Some(reason.into()));
-    }
-}
-
 impl<'a> Plan<'a> {
     async fn items(
         &mut self,
         candidates: Vec<(ImportItem, Option<Incoming>)>,
     ) -> Result<Vec<ImportItem>, ActionError> {
         let (twins, mut items) = self.earlier_imports(&candidates);
-        for ((mut item, incoming), twin) in candidates.into_iter().zip(twins) {
-            if let Some((row, _)) = &twin {
-                item.name.clone_from(&row.revision.name);
+        for ((item, incoming), mut twins) in candidates.into_iter().zip(twins) {
+            if !self.options.sync {
+                let is_same = |row: &SkillRow| {
+                    incoming
+                        .as_ref()
+                        .is_some_and(|new| digest(&new.content.revision) == digest(&row.revision))
+                };
+                twins.sort_by_key(|(row, _)| !is_same(row));
+                twins.truncate(1);
             }
-            if self.options.only.as_ref().is_some_and(|only| *only != item.name) {
-                continue;
+            let none = twins.is_empty().then_some(None);
+            for twin in twins.into_iter().map(Some).chain(none) {
+                items.extend(self.item(item.clone(), incoming.clone(), twin).await?);
             }
-            match (incoming, twin) {
-                (Some(incoming), Some((row, origin))) if self.options.sync => {
-                    self.sync(&mut item, incoming, row, &origin).await?;
-                }
-                (Some(_), None) if self.options.sync => {
-                    item.skip("The space doesn't have it. Import the source to add it.");
-                }
-                (Some(incoming), twin) => self.add(&mut item, incoming, twin.map(|(row, _)| row)).await?,
-                (None, _) => {}
-            }
-            items.push(item);
         }
         Ok(items)
     }
 
-    /// Each candidate's twin; and, in a sync, an item for each skill that the source no longer has.
+    async fn item(
+        &mut self,
+        mut item: ImportItem,
+        incoming: Option<Incoming>,
+        twin: Option<Twin<'a>>,
+    ) -> Result<Option<ImportItem>, ActionError> {
+        if let Some((row, _)) = &twin {
+            item.name.clone_from(&row.revision.name);
+        }
+        if self.options.only.as_ref().is_some_and(|only| *only != item.name) {
+            return Ok(None);
+        }
+        match (incoming, twin) {
+            (_, None) if self.options.sync => {
+                item.skip("It wasn't imported from this source, so a sync leaves it out.");
+            }
+            (Some(incoming), Some((row, origin))) if self.options.sync => {
+                self.sync(&mut item, incoming, row, &origin).await?;
+            }
+            (Some(incoming), twin) => self.add(&mut item, incoming, twin.map(|(row, _)| row)).await?,
+            (None, _) => {}
+        }
+        Ok(Some(item))
+    }
+
+    /// Each candidate's twins; and, in a sync, an item for each skill that the source no longer has.
     fn earlier_imports(
         &mut self,
         candidates: &[(ImportItem, Option<Incoming>)],
-    ) -> (Vec<Option<Twin<'a>>>, Vec<ImportItem>) {
+    ) -> (Vec<Vec<Twin<'a>>>, Vec<ImportItem>) {
         let from_here = |row| {
             Some((
                 row,
@@ -214,17 +150,16 @@ impl<'a> Plan<'a> {
         };
         let mut left: Vec<_> = self.existing.values().filter_map(from_here).collect();
         left.sort_by_key(|(row, _)| &row.revision.name);
-        let mut twins = vec![None; candidates.len()];
+        let mut twins = vec![Vec::new(); candidates.len()];
         // A skill may move or be renamed upstream, but not both at once.
         for (by_path, by_name) in [(true, true), (false, true), (true, false)] {
             let key =
                 |path: &str, name: &str| (by_path.then(|| path.to_owned()), by_name.then(|| name.to_owned()));
-            let free = candidates.iter().enumerate().rev().filter(|(at, _)| twins[*at].is_none());
-            let mut free: HashMap<_, _> =
-                free.map(|(at, (item, _))| (key(&item.path, &item.name), at)).collect();
+            let free = candidates.iter().enumerate().rev().filter(|(at, _)| twins[*at].is_empty());
+            let free: HashMap<_, _> = free.map(|(at, (item, _))| (key(&item.path, &item.name), at)).collect();
             left.retain(|twin| {
-                let at = free.remove(&key(&twin.1.path, &twin.1.name));
-                at.map(|at| twins[at] = Some(twin.clone())).is_none()
+                let at = free.get(&key(&twin.1.path, &twin.1.name));
+                at.map(|at| twins[*at].push(twin.clone())).is_none()
             });
         }
         self.claimed.extend(twins.iter().flatten().map(|(row, _)| row.revision.name.clone()));
@@ -282,6 +217,13 @@ impl<'a> Plan<'a> {
         let conflict = match holder {
             Some(row) if digest(&row.revision) == digest(&incoming.content.revision) => {
                 item.outcome = ImportOutcome::Unchanged;
+                // The text is the same, but from now on it follows this source.
+                if twin.is_none()
+                    && self.options.source.is_some()
+                    && self.options.on_conflict == OnConflict::Replace
+                {
+                    self.write(item, incoming, Some(row));
+                }
                 return Ok(());
             }
             Some(row) if self.options.on_conflict == OnConflict::Replace => {

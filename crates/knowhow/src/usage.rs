@@ -1,0 +1,40 @@
+//! What turns cost, and what they were sent.
+
+use knowhow_chat::{Records, SentPrompt, TurnRecord};
+use knowhow_model::Usage;
+use uuid::Uuid;
+
+use crate::{Caller, Code, Error, Page, PageRequest, Result};
+
+impl Caller {
+    /// A conversation's turns, the newest first, each with its usage and why its prefix changed.
+    pub async fn turns(&self, conversation: Uuid, page: &PageRequest) -> Result<Page<TurnRecord>> {
+        let before: Option<Uuid> = page.cursor(|cursor| cursor.parse().ok())?;
+        let mut turns = self.records(conversation).await?.turns().await?;
+        turns.truncate(turns.iter().position(|turn| Some(turn.id) == before).unwrap_or(turns.len()));
+        turns.reverse();
+        Ok(page.page(turns, |turn| turn.id.to_string()))
+    }
+
+    /// The usage of all of a conversation's turns.
+    pub async fn usage(&self, conversation: Uuid) -> Result<Usage> {
+        let mut total = Usage::default();
+        self.records(conversation).await?.turns().await?.iter().for_each(|turn| total += turn.usage);
+        Ok(total)
+    }
+
+    /// A turn's prompt, section by section. It holds the app's instructions, so it isn't for guests.
+    pub async fn prompt(&self, conversation: Uuid, turn: Uuid) -> Result<SentPrompt> {
+        let records = self.records(conversation).await?;
+        self.must_be_no_guest()?;
+        let catalog = &self.app.catalog;
+        let prompt =
+            records.prompt(turn, |source| async move { catalog.named_section(&source).await }).await?;
+        prompt.ok_or_else(|| Error::new(Code::NotFound, format!("No turn \"{turn}\" in this conversation.")))
+    }
+
+    async fn records(&self, conversation_id: Uuid) -> Result<Records<'_>> {
+        let space_id = self.own_conversation(conversation_id).await?.space_id;
+        Ok(Records { store: &self.app.store, conversation_id, space_id })
+    }
+}

@@ -1,0 +1,131 @@
+use knowhow::model::{Message, ModelError, Request, ScriptedModel};
+use knowhow::{Database, SkillDraft};
+use serde_json::json;
+
+use crate::harness::{BODY, Server, agreeable, app, code, greet, mentions, tool_results};
+
+const READ_BEFORE: &str = "You have read this above, and it hasn't changed.";
+
+fn read(model: ScriptedModel, name: &str) -> ScriptedModel {
+    model.call("read_skill", json!({"name": name}))
+}
+
+/// About `tokens` tokens, by the server's estimate.
+fn long(word: &str, tokens: usize) -> serde_json::Value {
+    json!({"message": format!("{word} {}", "x".repeat(tokens * 7 / 2))})
+}
+
+fn is_summarizing(request: &Request) -> bool {
+    request.system.starts_with("Summarize")
+}
+
+#[tokio::test]
+async fn a_revision_that_is_still_in_context_is_not_read_twice() {
+    let model =
+        read(read(read(read(ScriptedModel::new(), "s"), "s").say("ok"), "s").say("ok"), "s").say("ok");
+    let server = Server::start(app(&model)).await;
+    let (path, mut client) = (server.rest().skill("home", "s", "One.").await, server.session().await);
+    client.say(json!({})).await;
+    client.say(json!({})).await;
+    server.rest().ok(&format!("PATCH {path}"), json!({"instructions": "Two."})).await;
+    client.say(json!({})).await;
+    assert_eq!(tool_results(&model.requests().pop().unwrap()), ["One.", READ_BEFORE, READ_BEFORE, "Two."]);
+}
+
+#[tokio::test]
+async fn old_turns_become_a_summary_once_and_a_skill_stays_whole_or_becomes_a_pointer() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = read(read(ScriptedModel::new(), "greet"), "audit").say("ok").say("ok");
+    let model = read(model, "greet").say("ok").say("They said KIWI.").say("ok");
+    let model = read(model, "audit").say("ok").context(4000);
+    let skills = || app(&model).skill(greet()).skill(SkillDraft::new("audit", "Audits.", "Count MANGO."));
+    let start = || Server::start(skills().database(Database::Sqlite(folder.path().join("db"))));
+    let mut client = start().await.session().await;
+    for message in [long("KIWI", 1000), long("LIME", 1000), long("PLUM", 500), long("FIG", 700)] {
+        client.say(message).await;
+    }
+    let mut client = start().await.rejoin(&client).await;
+    client.say(json!({})).await;
+
+    let requests = model.requests();
+    let [before, summarizing, compacted, _, last] = &requests[5..] else { panic!("{}", requests.len()) };
+    assert!(is_summarizing(summarizing) && summarizing.tools.is_empty());
+    assert_eq!(
+        ["KIWI", "LIME", "PLUM", "BANANA", "MANGO"].map(|word| mentions(summarizing, word)),
+        [1, 1, 0, 0, 0]
+    );
+    assert_eq!((&compacted.tools, &compacted.system), (&before.tools, &before.system));
+    let summary = compacted.messages[0].text();
+    assert!(
+        summary.contains("<summary>\nThey said KIWI.\n</summary>")
+            && summary.ends_with("\nread_skill {\"name\":\"audit\"}"),
+        "{summary}"
+    );
+    assert_eq!((tool_results(before)[2], tool_results(compacted)), (READ_BEFORE, vec![BODY]));
+    assert_eq!(last.messages[..compacted.messages.len()], compacted.messages);
+    assert_eq!(tool_results(last), [BODY, "Count MANGO."]);
+    assert_eq!(client.stored().await.len(), 10);
+}
+
+#[tokio::test]
+async fn a_server_that_holds_less_than_was_thought_gets_a_compacted_request_and_no_tool_runs_twice() {
+    let full = || ModelError::ContextFull("too long".into());
+    let model = read(agreeable(2), "greet").fail_with(full()).say("Summary.").say("Summary.").say("Done.");
+    let mut client = Server::start(app(&model).skill(greet())).await.session().await;
+    client.say(long("KIWI", 2000)).await;
+    client.say(long("LIME", 2000)).await;
+    client.say(json!({"message": "Now", "skill": "planning"})).await;
+
+    let retried = model.requests().pop().unwrap();
+    assert!(retried.system.contains("## Skill: planning"));
+    assert!(
+        matches!(&retried.messages[..], [_, Message::User { text, .. }, Message::Assistant { .. }, _] if text == "Now")
+    );
+    assert_eq!((tool_results(&retried), client.stored().await.pop().unwrap()), (vec![BODY], "Done.".into()));
+}
+
+#[tokio::test]
+async fn a_message_that_is_too_long_fails_its_own_turn_and_no_other() {
+    let model = ScriptedModel::new()
+        .fail_with(ModelError::ContextFull("too long".into()))
+        .say("Summary.")
+        .say("ok")
+        .context(4000);
+    let mut client = Server::start(app(&model)).await.session().await;
+    assert_eq!(code(&client.turn(long("KIWI", 100_000)).await), "MODEL_ERROR");
+    client.say(json!({})).await;
+    assert!(
+        model.requests()[1..].iter().all(|request| serde_json::to_string(request).unwrap().len() < 4000 * 3)
+    );
+}
+
+#[tokio::test]
+async fn a_failed_summary_loses_nothing() {
+    let model = agreeable(1).fail("busy").say("ok").context(4000);
+    let mut client = Server::start(app(&model)).await.session().await;
+    client.say(long("KIWI", 2500)).await;
+    client.say(long("LIME", 700)).await;
+    let requests = model.requests();
+    assert!(is_summarizing(&requests[1]) && mentions(&requests[2], "KIWI") == 1);
+}
+
+#[tokio::test]
+async fn an_image_that_the_server_refuses_fails_one_turn() {
+    let refused = |message: &str| ModelError::Status { status: 400, message: message.into() };
+    let model = agreeable(1)
+        .fail_with(refused("bad data"))
+        .say("ok")
+        .fail_with(refused("The image can't be fetched"))
+        .say("ok");
+    let mut client = Server::start(app(&model)).await.session().await;
+    for name in ["old", "broken", "", "", ""] {
+        let images = (!name.is_empty()).then(|| json!([{"url": format!("https://example.com/{name}.png")}]));
+        client.turn(json!({"images": images})).await;
+    }
+    let images: Vec<_> = model
+        .requests()
+        .iter()
+        .map(|request| (mentions(request, "old.png"), mentions(request, "broken.png")))
+        .collect();
+    assert_eq!(images, [(1, 0), (1, 1), (1, 0), (1, 0), (0, 0)]);
+}
