@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use knowhow_model::{Message, Model, ModelError, Request, Stop, Usage};
+use knowhow_model::{Message, Model, Request, Stop, Usage};
 use knowhow_store::{MessageRow, Role, StoreError, SummaryRow};
 
-use crate::history::{Detail, History};
+use crate::history::{Detail, History, Refused};
 use crate::{ChatError, fenced};
 
 const IMAGE_TOKENS: usize = 1500;
@@ -99,11 +99,16 @@ impl Compaction<'_> {
 
     fn transcript(&self, rows: &[MessageRow], pointers: &mut Vec<String>) -> Result<Vec<String>, StoreError> {
         let (mut lines, mut calls) = (Vec::new(), HashMap::new());
+        let mut turn_start = 0;
         for row in rows {
+            if row.role == Role::User {
+                turn_start = lines.len();
+            }
             let (detail, text) = (Detail::of(row)?, &row.text);
             match row.role {
                 Role::User if detail.images.is_empty() => lines.push(format!("User: {text}")),
                 Role::User => lines.push(format!("User, with images: {text}")),
+                Role::Assistant if detail.refused == Some(Refused::Message) => lines.truncate(turn_start),
                 Role::Assistant => {
                     lines.extend((!text.is_empty()).then(|| format!("Agent {}: {text}", row.agent)));
                     calls.extend(
@@ -164,10 +169,14 @@ impl Compaction<'_> {
         let request = Request { system, messages: vec![message], is_one_off: true, ..Request::default() };
         let reply = self.model.complete(&request, &mut |_| {}).await?;
         (self.on_usage)(reply.usage);
-        if reply.stop == Stop::Refused || reply.text.trim().is_empty() {
-            return Err(ModelError::Failed("it gave no summary of the long conversation.".into()).into());
+        let room = self.context / 10;
+        if reply.stop == Stop::Finished && !reply.text.trim().is_empty() {
+            return Ok(clip(reply.text, room));
         }
-        Ok(clip(reply.text, self.context / 10))
+        // Asking again would end the same way, and the conversation must be able to go on.
+        tracing::warn!("the model gave no whole summary, so an excerpt stands for the old turns");
+        let excerpt = clip([summary, transcript].join("\n\n").trim().to_owned(), room);
+        Ok(format!("No summary could be made. This is an excerpt:\n{excerpt}"))
     }
 }
 

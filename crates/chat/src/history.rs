@@ -13,6 +13,7 @@ use crate::record::digest;
 
 const NO_RESULT: &str = "The turn ended before this call gave a result. It may or may not have run.";
 const READ_BEFORE: &str = "You have read this above, and it hasn't changed.";
+const MESSAGE_REFUSED: &str = "[A message that the model's server refused is left out here.]";
 const IMAGES_REFUSED: &str = "\n[This message had images, which the model's server refused.]";
 
 /// What a stored message has besides its text.
@@ -29,9 +30,17 @@ pub(crate) struct Detail {
     pub(crate) call_id: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_error: bool,
-    /// The model's server refused this turn's images or, if it had none, earlier ones.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    refused_images: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) refused: Option<Refused>,
+}
+
+/// What a model's server wouldn't take. It is left out from then on, or every later turn would fail too.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Refused {
+    /// This turn's or, if it had none, all earlier ones.
+    Images,
+    Message,
 }
 
 impl Detail {
@@ -73,14 +82,8 @@ pub(crate) fn to_row(message: Message, agent: &str, turn_id: Uuid) -> MessageRow
     detail.into_row(role, text, agent, turn_id)
 }
 
-/// Keeps an image that a server refuses from failing every later turn too.
-pub(crate) fn refused_images_row(agent: &str, turn_id: Uuid) -> MessageRow {
-    Detail { refused_images: true, ..Detail::default() }.into_row(
-        Role::Assistant,
-        String::new(),
-        agent,
-        turn_id,
-    )
+pub(crate) fn refusal_row(refused: Refused, text: String, agent: &str, turn_id: Uuid) -> MessageRow {
+    Detail { refused: Some(refused), ..Detail::default() }.into_row(Role::Assistant, text, agent, turn_id)
 }
 
 /// What one agent has of a conversation: a summary, and the messages after it.
@@ -124,8 +127,13 @@ impl History {
                     turn_start = messages.len();
                     messages.push(Message::User { preface: Vec::new(), text, images: detail.images });
                 }
-                Role::Assistant if is_own && detail.refused_images => {
+                Role::Assistant if is_own && detail.refused == Some(Refused::Images) => {
                     let _ = drop_images(&mut messages[turn_start..]) || drop_images(&mut messages);
+                }
+                Role::Assistant if is_own && detail.refused == Some(Refused::Message) => {
+                    if let Some(message) = messages.get_mut(turn_start) {
+                        *message = Message::user(MESSAGE_REFUSED);
+                    }
                 }
                 Role::Assistant if is_own && !(text.is_empty() && detail.calls.is_empty()) => {
                     unanswered.extend(detail.calls.iter().map(|call| call.id.clone()));

@@ -38,7 +38,7 @@ pub(crate) struct Ending {
     pub(crate) status: TurnStatus,
     pub(crate) usage: Usage,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) refused_images: bool,
+    pub(crate) was_refused: bool,
 }
 
 pub(crate) fn digest(text: &str) -> String {
@@ -86,7 +86,7 @@ pub enum PrefixChange {
     FirstPlacement,
     /// Old turns were replaced by a summary.
     Compaction,
-    /// A skill that had been read was purged, or images were refused.
+    /// A skill that had been read was purged, or a message or its images were refused.
     History,
 }
 
@@ -211,8 +211,7 @@ impl Read {
                 (last.leading_instructions() != self.leading_instructions(), PrefixChange::FirstPlacement),
                 (row.compacted, PrefixChange::Compaction),
                 (
-                    last.row.rewrites != row.rewrites
-                        || last.ending.as_ref().is_some_and(|e| e.refused_images),
+                    last.row.rewrites != row.rewrites || last.ending.as_ref().is_some_and(|e| e.was_refused),
                     PrefixChange::History,
                 ),
             ]

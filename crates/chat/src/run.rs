@@ -6,7 +6,7 @@ use knowhow_model::{Message, Model, ModelError, Reply, Request, Stop, ToolCall, 
 use knowhow_store::{Lease, MessageRow, Store};
 
 use crate::compaction::{Compaction, message_tokens, request_tokens};
-use crate::history::{self, History, Reads};
+use crate::history::{self, History, Reads, Refused};
 use crate::live::Live;
 use crate::tool_calls::{Called, Toolbox, give_unique_ids};
 use crate::{Answer, ChatError, Event, Outcome, TOOL_STEPS, ToolResult, TurnInfo};
@@ -31,12 +31,12 @@ pub(crate) struct Run {
 pub(crate) struct End {
     pub(crate) outcome: Outcome,
     pub(crate) last: Option<MessageRow>,
-    pub(crate) refused_images: bool,
+    pub(crate) was_refused: bool,
 }
 
 impl From<Outcome> for End {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, last: None, refused_images: false }
+        Self { outcome, last: None, was_refused: false }
     }
 }
 
@@ -56,11 +56,16 @@ impl Run {
         let mut parts = Vec::new();
         for step in 0.. {
             let Reply { text, mut calls, stop, replay, .. } = match self.ask(&mut draft).await {
-                Err(error) if draft.blames_images(&error) => {
-                    let last = Some(history::refused_images_row(&self.info.agent.name, self.lease.turn_id));
-                    return Ok(End { outcome: Outcome::Failed(error), last, refused_images: true });
+                Ok(reply) if reply.stop == Stop::Refused => {
+                    return Ok(self.refusal(Refused::Message, reply.text, ChatError::Refused));
                 }
-                reply => reply?,
+                Ok(reply) => reply,
+                Err(error) => {
+                    return draft
+                        .blamed_for(&error)
+                        .map(|what| self.refusal(what, String::new(), error.clone()))
+                        .ok_or(error);
+                }
             };
             parts.extend(Some(text.clone()).filter(|text| !text.is_empty()));
             // A call in an unfinished answer may lack its end, so it isn't run.
@@ -73,8 +78,7 @@ impl Run {
                         parts,
                         usage: self.usage(),
                     }),
-                    Stop::CutOff => Outcome::Failed(ChatError::CutOff),
-                    Stop::Refused => Outcome::Failed(ChatError::Refused),
+                    _ => Outcome::Failed(ChatError::CutOff),
                 };
                 return Ok(End { last: Some(row), ..outcome.into() });
             }
@@ -91,6 +95,11 @@ impl Run {
             }
         }
         Err(ChatError::TooManySteps)
+    }
+
+    fn refusal(&self, what: Refused, text: String, error: ChatError) -> End {
+        let last = Some(history::refusal_row(what, text, &self.info.agent.name, self.lease.turn_id));
+        End { outcome: Outcome::Failed(error), last, was_refused: true }
     }
 
     pub(crate) fn usage(&self) -> Usage {
@@ -113,6 +122,12 @@ impl Run {
                 }
                 compacted => drop(compacted?),
             }
+        }
+        if self.model.profile().drops_overflow && request_tokens(&draft.request) > context {
+            let advice = format!(
+                "it is taken to hold {context} tokens. If it holds more, set its `context`, or KNOWHOW_MODEL_CONTEXT."
+            );
+            return Err(ModelError::ContextFull(advice).into());
         }
         let mut refits = 0;
         loop {
@@ -192,14 +207,25 @@ impl Run {
 }
 
 impl Draft {
-    fn blames_images(&self, error: &ChatError) -> bool {
-        let ChatError::Model(ModelError::Status { status, message }) = error else { return false };
-        let has_images = |messages: &[Message]| {
-            messages.iter().any(|m| matches!(m, Message::User { images, .. } if !images.is_empty()))
+    fn blamed_for(&self, error: &ChatError) -> Option<Refused> {
+        let ChatError::Model(
+            ModelError::Failed(said)
+            | ModelError::Status { status: 400 | 413 | 415 | 422 | 500, message: said },
+        ) = error
+        else {
+            return None;
         };
-        let (earlier, own) = self.request.messages.split_at(self.history);
-        let names_them = message.to_lowercase().contains("image");
-        has_images(own) && (names_them || matches!(status, 400 | 413 | 415 | 422))
-            || has_images(earlier) && names_them
+        let said = said.to_lowercase();
+        let says = |words: &[&str]| words.iter().any(|word| said.contains(word));
+        let has_images = self
+            .request
+            .messages
+            .iter()
+            .any(|m| matches!(m, Message::User { images, .. } if !images.is_empty()));
+        if has_images && says(&["image", "vision input", "multimodal"]) {
+            return Some(Refused::Images);
+        }
+        says(&["content exists risk", "content management policy", "content policy", "usage policy"])
+            .then_some(Refused::Message)
     }
 }

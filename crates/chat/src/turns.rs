@@ -133,7 +133,7 @@ impl Chat {
         self.running().insert(lease.conversation_id, Arc::clone(live));
         let _ = began.send(Ok(()));
 
-        let End { outcome, last, refused_images } = tokio::select! {
+        let End { outcome, last, was_refused } = tokio::select! {
             biased;
             () = live.cancelled.cancelled() => Outcome::Cancelled.into(),
             ended = AssertUnwindSafe(run.converse(request)).catch_unwind() => {
@@ -146,7 +146,7 @@ impl Chat {
             Outcome::Cancelled => TurnStatus::Cancelled,
             Outcome::Failed(_) => TurnStatus::Failed,
         };
-        let ending = serde_json::to_string(&Ending { status, usage: run.usage(), refused_images })
+        let ending = serde_json::to_string(&Ending { status, usage: run.usage(), was_refused })
             .expect("it is plain data");
         let outcome = match (self.store.end_turn(lease, last, ending).await, outcome) {
             (Err(error), Outcome::Answered(_) | Outcome::Failed(ChatError::CutOff)) => {

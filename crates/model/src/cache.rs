@@ -2,6 +2,9 @@
 
 use crate::{Message, Request};
 
+/// A little under the 20 blocks that Anthropic looks back over.
+const LOOK_BACK: usize = 16;
+
 /// The messages whose ends are marked: at most three, as the system text takes the fourth.
 ///
 /// A read lands only where an earlier request wrote, and looks back only so far. So the last request's
@@ -24,7 +27,8 @@ pub(crate) fn marks(request: &Request, system_follows_user: bool) -> Vec<usize> 
         Some(step) => [anchor, Some(step - 1), Some(messages.len() - 1)],
         // No later request starts like this, so a write would only cost more.
         None if request.is_one_off || request.turn_system().is_some() => [None; 3],
-        None => [last_user(start), anchor, None],
+        // Turns with their own system text wrote nothing, so the spare mark reaches further back.
+        None => [last_user(start), anchor, last_user(start).and_then(|last| last.checked_sub(LOOK_BACK))],
     };
     marks.into_iter().flatten().collect()
 }

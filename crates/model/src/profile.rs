@@ -12,6 +12,8 @@ pub struct Profile {
     pub placement: Placement,
     /// How many input tokens it holds.
     pub context: usize,
+    /// Its server cuts a prompt that is too long instead of refusing it, so none may be sent.
+    pub drops_overflow: bool,
 }
 
 impl Profile {
@@ -21,6 +23,7 @@ impl Profile {
             name: name.into(),
             placement: Placement::default(),
             context: crate::table::Known::of("").context,
+            drops_overflow: false,
         }
     }
 }

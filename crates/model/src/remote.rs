@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::http::{Endpoint, Transport};
-use crate::table::{Known, LATER_SYSTEM, NO_IMAGES, VENDORS};
+use crate::table::{Known, LATER_SYSTEM, NO_IMAGES, NO_REASONING, VENDORS};
 use crate::{
     Api, Message, Model, ModelError, ModelSpec, OnDelta, Placement, Prices, Profile, Replay, Reply, Request,
     anthropic, chat_completions, responses,
@@ -70,6 +70,20 @@ impl RemoteModel {
 
         // A local model may have any name, and its template decides what it honours.
         let known = Known::of(if api == Api::Ollama { "" } else { model });
+        if spec.reasoning.is_some() && known.has(NO_REASONING) {
+            return Err(refuse(
+                "takes no `reasoning` effort. Leave it out, or give the vendor's own field in `extra`."
+                    .into(),
+            ));
+        }
+        let prices =
+            spec.prices.iter().flat_map(|p| [Some(p.input), p.cached, p.written, Some(p.output)]).flatten();
+        let has_zero = spec.timeout == Some(0) || spec.context == Some(0) || spec.max_output == Some(0);
+        if has_zero || prices.into_iter().any(|price| !(0.0..f64::MAX).contains(&price)) {
+            return Err(refuse(
+                "needs a `timeout`, `context` and `max_output` above 0, and no negative price.".into(),
+            ));
+        }
         let is_direct = matches!(api, Api::Anthropic | Api::Responses);
         let honours_later_system = known.has(LATER_SYSTEM) && (is_direct || !model.contains("claude"));
         let profile = Profile {
@@ -80,6 +94,7 @@ impl RemoteModel {
                 Placement::First
             }),
             context: spec.context.unwrap_or(if api == Api::Ollama { OLLAMA_CONTEXT } else { known.context }),
+            drops_overflow: api == Api::Ollama,
         };
         let silence = Duration::from_secs(spec.timeout.unwrap_or(SILENCE_SECONDS));
         let transport =

@@ -24,7 +24,7 @@ pub(crate) const VENDORS: &[Vendor] = &[
 pub(crate) const LATER_SYSTEM: u8 = 1;
 /// It takes OpenAI's `prompt_cache_breakpoint`.
 pub(crate) const BREAKPOINTS: u8 = 2;
-/// It refuses to be asked for its reasoning.
+/// It takes no reasoning effort: it doesn't reason, or only with a budget of tokens.
 pub(crate) const NO_REASONING: u8 = 4;
 pub(crate) const NO_IMAGES: u8 = 8;
 
@@ -68,13 +68,13 @@ const fn gpt(name: &'static str, context: usize, traits: u8, prices: [f64; 4], p
 const MODELS: &[Known] = &[
     family("claude-",           200_000,    8_192, 0),
     family("claude-sonnet-5-6", 1_000_000, 32_000, LATER_SYSTEM),
-    claude("claude-haiku-4-5",  200_000,   0,            [1.0, 0.1, 1.25, 5.0],    ANY),
+    claude("claude-haiku-4-5",  200_000,   NO_REASONING, [1.0, 0.1, 1.25, 5.0],    ANY),
     claude("claude-haiku-5-5",  1_000_000, LATER_SYSTEM, [0.1, 0.01, 0.125, 0.5],  100_000),
-    claude("claude-sonnet-4-5", 200_000,   0,            [3.0, 0.3, 3.75, 15.0],   ANY),
+    claude("claude-sonnet-4-5", 200_000,   NO_REASONING, [3.0, 0.3, 3.75, 15.0],   ANY),
     claude("claude-sonnet-4-6", 1_000_000, 0,            [3.0, 0.3, 3.75, 15.0],   ANY),
     claude("claude-sonnet-5",   1_000_000, 0,            [2.0, 0.2, 2.5, 10.0],    ANY),
     claude("claude-sonnet-5-5", 1_000_000, LATER_SYSTEM, [2.0, 0.1, 2.5, 10.0],    ANY),
-    claude("claude-opus-4-5",   200_000,   0,            [5.0, 0.5, 6.25, 25.0],   ANY),
+    claude("claude-opus-4-5",   200_000,   NO_REASONING, [5.0, 0.5, 6.25, 25.0],   ANY),
     claude("claude-opus-4-6",   1_000_000, 0,            [5.0, 0.5, 6.25, 25.0],   ANY),
     claude("claude-opus-4-7",   1_000_000, 0,            [5.0, 0.5, 6.25, 25.0],   ANY),
     claude("claude-opus-4-8",   1_000_000, LATER_SYSTEM, [5.0, 0.5, 6.25, 25.0],   ANY),

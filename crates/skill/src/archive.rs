@@ -144,10 +144,10 @@ impl Default for Packer {
 }
 
 impl Packer {
-    /// For an archive that is sent once and not kept.
+    /// For an archive that is sent and not kept: with many small files, compressing is most of an import.
     pub(crate) fn quick() -> Self {
         let packer = Self::default();
-        Self { options: packer.options.compression_level(Some(1)), ..packer }
+        Self { options: packer.options.compression_method(zip::CompressionMethod::Stored), ..packer }
     }
 
     /// Adds a folder with the skill's name.

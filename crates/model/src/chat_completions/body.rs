@@ -90,10 +90,15 @@ pub(crate) fn encode(wire: &Wire, request: &Request) -> Vec<u8> {
 
     let mut messages = Vec::with_capacity(request.messages.len() + 1);
     if !request.system.is_empty() {
-        messages.push(WireMessage {
-            content: Some(content(vec![&request.system], &[], true)),
-            ..plain("system", "")
-        });
+        let mut system = content(
+            vec![if marks.is_some() { request.lasting_system() } else { &request.system }],
+            &[],
+            true,
+        );
+        if let Content::Parts(parts) = &mut system {
+            parts.extend(request.turn_system().map(|text| Part::Text { text, cache_control: None }));
+        }
+        messages.push(WireMessage { content: Some(system), ..plain("system", "") });
     }
     for (at, message) in request.messages.iter().enumerate() {
         // Anthropic takes them in a row, and a stand-in would lie past the breakpoint.

@@ -14,7 +14,7 @@ fn placement_and_context_come_from_the_table() {
         ("ollama/gpt-5-lookalike", Placement::First, 4096),
         ("Qwen/Qwen3.5-9B", Placement::First, 128_000),
     ] {
-        let model = RemoteModel::new(ModelSpec::new(name).url("http://127.0.0.1:1/v1")).unwrap();
+        let model = RemoteModel::new(ModelSpec::new(name).url("http://127.0.0.1:0/v1")).unwrap();
         assert_eq!((model.profile().placement, model.profile().context), (placement, context), "{name}");
     }
 }
@@ -42,5 +42,21 @@ async fn a_spec_overrides_the_table_and_cost_is_given_only_where_prices_are_know
         assert_eq!(billed.map(|cost| format!("{cost:.6}")), cost.map(|cost| format!("{cost:.6}")), "{name}");
         let body = provider.seen.lock().unwrap().remove(0).body;
         assert_eq!((&body["model"], &body["temperature"]), (&json!(name), &json!(0)));
+    }
+}
+
+#[test]
+fn a_setting_that_cannot_work_is_refused() {
+    let spec = |name| ModelSpec::new(name).url("http://127.0.0.1:0");
+    let prices = Prices { input: f64::NAN, cached: None, written: None, output: 1.0, up_to: None };
+    for (spec, words) in [
+        (
+            ModelSpec { reasoning: Some("low".into()), ..spec("anthropic/claude-haiku-4-5") },
+            "takes no `reasoning`",
+        ),
+        (ModelSpec { context: Some(0), ..spec("m") }, "above 0"),
+        (ModelSpec { prices: Some(prices), ..spec("m") }, "price"),
+    ] {
+        assert!(RemoteModel::new(spec).err().unwrap().to_string().contains(words));
     }
 }

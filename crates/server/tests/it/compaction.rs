@@ -1,4 +1,4 @@
-use knowhow::model::{Message, ModelError, Request, ScriptedModel};
+use knowhow::model::{Message, ModelError, ModelSpec, RemoteModel, Reply, Request, ScriptedModel, Stop};
 use knowhow::{Database, SkillDraft};
 use serde_json::json;
 
@@ -113,7 +113,7 @@ async fn a_failed_summary_loses_nothing() {
 async fn an_image_that_the_server_refuses_fails_one_turn() {
     let refused = |message: &str| ModelError::Status { status: 400, message: message.into() };
     let model = agreeable(1)
-        .fail_with(refused("bad data"))
+        .fail_with(ModelError::Failed("Invalid image data".into()))
         .say("ok")
         .fail_with(refused("The image can't be fetched"))
         .say("ok");
@@ -128,4 +128,53 @@ async fn an_image_that_the_server_refuses_fails_one_turn() {
         .map(|request| (mentions(request, "old.png"), mentions(request, "broken.png")))
         .collect();
     assert_eq!(images, [(1, 0), (1, 1), (1, 0), (1, 0), (0, 0)]);
+}
+
+#[tokio::test]
+async fn another_failure_leaves_the_images_alone() {
+    let failed = |status, message: &str| ModelError::Status { status, message: message.into() };
+    let model = ScriptedModel::new()
+        .fail_with(failed(400, "No credit"))
+        .fail_with(failed(429, "Too many images a minute"))
+        .say("ok");
+    let mut client = Server::start(app(&model)).await.session().await;
+    client.turn(json!({"images": [{"url": "https://example.com/kept.png"}]})).await;
+    client.turn(json!({})).await;
+    client.say(json!({})).await;
+    assert_eq!(mentions(&model.requests()[2], "kept.png"), 1);
+}
+
+#[tokio::test]
+async fn a_message_that_is_refused_stays_stored_and_is_not_sent_again() {
+    let filtered = ModelError::Status { status: 400, message: "Content Exists Risk".into() };
+    let model = ScriptedModel::new()
+        .reply(Reply { stop: Stop::Refused, ..Reply::default() })
+        .fail_with(filtered)
+        .say("ok");
+    let mut client = Server::start(app(&model)).await.session().await;
+    for message in ["KIWI", "KIWI again", "hello"] {
+        client.turn(json!({"message": message})).await;
+    }
+    assert_eq!(mentions(&model.requests()[2], "KIWI"), 0);
+    assert_eq!(client.stored().await, ["KIWI", "KIWI again", "hello", "ok"]);
+}
+
+#[tokio::test]
+async fn a_summary_that_is_cut_off_gives_way_to_an_excerpt() {
+    let model = agreeable(1)
+        .reply(Reply { text: "The user wa".into(), stop: Stop::CutOff, ..Reply::default() })
+        .say("ok")
+        .context(4000);
+    let mut client = Server::start(app(&model)).await.session().await;
+    client.say(long("KIWI", 3000)).await;
+    client.say(long("LIME", 1500)).await;
+    assert!(model.requests()[2].messages[0].text().contains("This is an excerpt:\nUser: KIWI"));
+}
+
+#[tokio::test]
+async fn ollama_is_never_sent_a_prompt_that_it_would_cut() {
+    let ollama = RemoteModel::new(ModelSpec::new("ollama/small").url("http://127.0.0.1:0")).unwrap();
+    let mut client = Server::start(app(&agreeable(0)).model(ollama)).await.session().await;
+    let end = client.turn(long("KIWI", 5000)).await;
+    assert!(end["error"]["message"].as_str().unwrap().contains("taken to hold 4096 tokens"), "{end}");
 }
