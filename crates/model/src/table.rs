@@ -63,7 +63,7 @@ const fn gpt(name: &'static str, context: usize, traits: u8, prices: [f64; 4], p
     claude(name, context, traits | LATER_SYSTEM, prices, priced_up_to)
 }
 
-/// The longest matching name counts. Sizes and prices are those of LiteLLM 1.115.1's price list.
+/// The longest matching name counts. Prices, and the sizes beside them, are from LiteLLM 1.115.1's list.
 #[rustfmt::skip]
 const MODELS: &[Known] = &[
     family("claude-",           200_000,    8_192, 0),

@@ -7,11 +7,11 @@ fn a_team_is_set_up_locally_and_used_through_the_running_server() {
     let mut home = Home::new();
     let server = home.serve("serve");
     home.ok("space new team");
-    let manager = home.ok("user add ana --space team --manager");
-    let member = home.ok("user add bo --space team");
-    home.fails("user add cy --space typo", "No space \"typo\"");
-    assert_eq!(home.ok("space members team"), "ana  manager\nbo   member\n");
-    assert_eq!(home.ok(&format!("user list --server {}", server.url)), "ana\nbo\nowner\n");
+    let manager = home.ok("user add lead --space team --manager");
+    let member = home.ok("user add dev --space team");
+    home.fails("user add other --space typo", "No space \"typo\"");
+    assert_eq!(home.ok("space members team"), "dev   member\nlead  manager\n");
+    assert_eq!(home.ok(&format!("user list --server {}", server.url)), "dev\nlead\nowner\n");
     let tokens = home.json("user tokens");
 
     home.set("KNOWHOW_SERVER", &server.url).set("KNOWHOW_TOKEN", &manager);

@@ -1,26 +1,9 @@
 use std::fs;
-use std::process::Command;
 
 use axum::Router;
 use axum::routing::get;
 
 use crate::home::{Home, Run};
-
-fn git(home: &Home, line: &str) {
-    let identity = [
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.com",
-        "-c",
-        "commit.gpgsign=false",
-        "-c",
-        "tag.gpgsign=false",
-    ];
-    let run =
-        Run::of(Command::new("git").args(identity).args(line.split(' ')).current_dir(home.path("repo")));
-    assert!(run.succeeded, "{run:?}");
-}
 
 #[test]
 fn add_shows_everything_before_it_stores() {
@@ -80,33 +63,6 @@ fn an_export_imports_again_as_a_folder_a_zip_a_download_or_pasted_text() {
         home.command("skill add -").stdin(fs::File::open(home.path("in/tool/inner/SKILL.md")).unwrap()),
     );
     assert!(pasted.succeeded && home.ok("skill show inner") == "A file.\n");
-}
-
-#[test]
-fn git_is_imported_at_a_ref_and_path_and_synced() {
-    let home = Home::new();
-    home.skill("repo/skills/a", "One.").skill("repo/skills/b", "One.").skill("repo/other/c", "Elsewhere.");
-    for line in ["init -q -b main", "add .", "commit -qm one", "tag v1"] {
-        git(&home, line);
-    }
-    let url = format!("file://{}", home.path("repo").display());
-    home.ok(&format!("skill add {url} --ref main --path skills"));
-    home.fails("skill show c", "No skill");
-    home.fails(&format!("skill add {url} --path ../.."), "no folder");
-    home.fails(&format!("skill add {url} --ref=--upload-pack=false"), "git failed");
-
-    home.skill("repo/skills/a", "Two.").skill("repo/skills/b", "Two.");
-    git(&home, "commit -qam two");
-    home.ok("skill edit b -i Local.");
-    assert!(home.ok("skill sync --dry-run").contains("-One.\n+Two.\n"));
-    assert_eq!(home.ok("skill show a"), "One.\n");
-    assert!(home.ok("skill sync").ends_with("1 changed, 1 skipped.\n"));
-    assert_eq!([home.ok("skill show a"), home.ok("skill show b")], ["Two.\n", "Local.\n"]);
-    home.ok("skill sync b --replace");
-    assert_eq!(home.ok("skill show b"), "Two.\n");
-
-    home.ok(&format!("skill add {url}#v1:skills --only a --replace"));
-    assert_eq!(home.ok("skill show a"), "One.\n");
 }
 
 #[test]

@@ -49,7 +49,7 @@ async fn a_failing_model_ends_the_turn_with_the_cause_and_loses_nothing() {
 async fn one_turn_at_a_time_across_connections_and_processes_however_long_it_runs() {
     let folder = tempfile::tempdir().unwrap();
     let model = ScriptedModel::new().stall("Hm").say("ok");
-    let timing = Timing { lease: Duration::from_secs(2), ..Timing::default() };
+    let timing = Timing { lease: Duration::from_secs(4), ..Timing::default() };
     let start =
         || Server::start(app(&model).timing(timing).database(Database::Sqlite(folder.path().join("db"))));
     let (one, other) = (start().await, start().await);

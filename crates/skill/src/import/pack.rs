@@ -6,7 +6,7 @@ use crate::path::{SKILL_MD, is_ignored, is_skill_md};
 use crate::scan::{Purpose, walk};
 use crate::{Candidate, Packer, limits, read_file};
 
-/// A zip of the skills under `root` for [`unpack`], and what it can't tell: each skill's folder that was
+/// A zip of the skills under `root` for [`unpack`](crate::unpack), and what it can't tell: each skill's folder that was
 /// refused, or that has a file left out. No link that leaves `root` is followed.
 pub fn pack_folder(
     root: &Path,
