@@ -144,7 +144,7 @@ impl Default for Packer {
 }
 
 impl Packer {
-    /// For an archive that is sent and not kept: with many small files, compressing is most of an import.
+    /// For an archive that is sent and not kept, where compressing many small files costs more than it saves.
     pub(crate) fn quick() -> Self {
         let packer = Self::default();
         Self { options: packer.options.compression_method(zip::CompressionMethod::Stored), ..packer }
