@@ -1,5 +1,6 @@
 //! Skills from folders, read again when they change.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -62,9 +63,11 @@ impl SkillResolver for DirSkillResolver {
             return before;
         }
         let rescan = move || {
-            let before = state.list.clone();
+            let reported: HashSet<_> = state.list.unused.iter().map(Unused::to_string).collect();
             state.scan(true);
-            for unused in state.list.unused.iter().filter(|unused| !before.unused.contains(unused)) {
+            for unused in
+                state.list.unused.iter().map(Unused::to_string).filter(|unused| !reported.contains(unused))
+            {
                 tracing::warn!("{unused}");
             }
             state.list.clone()

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use knowhow_chat::{Tool, ToolError, TurnInfo, one_line};
 use knowhow_model::ToolSpec;
-use knowhow_skill::FilePath;
+use knowhow_skill::{FilePath, is_skill_md};
 use serde_json::{Value, json};
 
 use crate::pages::page;
@@ -57,8 +57,7 @@ impl Tool for ReadSkill {
             "" | "0" => 1,
             number => number.parse().map_err(|_| "The page is a whole number, counted from 1.")?,
         };
-        let wants_instructions =
-            file.is_empty() || file.trim_start_matches("./").eq_ignore_ascii_case("SKILL.md");
+        let wants_instructions = file.is_empty() || is_skill_md(file.trim_start_matches("./"));
 
         let named = self.named.clone().filter(|named| *named.entry.name == name);
         let skill = match named {

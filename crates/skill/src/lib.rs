@@ -34,7 +34,7 @@ pub use folder::{FolderSkill, Found};
 pub use import::{Candidate, pack_folder, unpack};
 pub use lint::lint_folder;
 pub use name::{InvalidName, SkillName};
-pub use path::FilePath;
+pub use path::{FilePath, is_skill_md};
 pub use problem::{Problem, Severity};
 pub use rules::{File, InvalidSkill, Rule, Skill, SkillDraft};
 pub use scan::{RootError, mark_shadowed, scan};

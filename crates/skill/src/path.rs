@@ -63,7 +63,8 @@ pub(crate) fn normalize(text: &str) -> Result<String, Rule> {
     Ok(parts.join("/"))
 }
 
-pub(crate) fn is_skill_md(file_name: &str) -> bool {
+/// In any case, as people also write `skill.md`.
+pub fn is_skill_md(file_name: &str) -> bool {
     file_name.eq_ignore_ascii_case(SKILL_MD)
 }
 

@@ -65,7 +65,7 @@ impl Editor<'_> {
     ) -> Result<SkillRow, ActionError> {
         let mut tries = 0;
         loop {
-            let current = self.current(id, seen).await?.ok_or(ActionError::Gone)?;
+            let current = self.live(id, seen).await?;
             let skill = self.catalog.whole(&current).await?;
             let (patch, enabled) = (patch.clone(), patch.enabled.unwrap_or(current.revision.enabled));
             let mut content = unblocked(|| patched(skill, patch).map(|skill| Content::of(&skill))).await?;
@@ -82,7 +82,7 @@ impl Editor<'_> {
 
     /// Hides the skill and frees its name. [`restore`](Self::restore) undoes it.
     pub async fn delete(&self, id: Uuid, seen: Option<usize>) -> Result<(), ActionError> {
-        let current = self.current(id, seen).await?.ok_or(ActionError::Gone)?;
+        let current = self.live(id, seen).await?;
         let content = Content { revision: current.revision.clone(), texts: Vec::new() };
         self.commit(self.next(Some(&current), Action::Delete, content)).await.map(drop)
     }
@@ -117,8 +117,9 @@ impl Editor<'_> {
         if seen.is_some_and(|seen| seen != row.revision.number) { Err(ActionError::Stale) } else { Ok(row) }
     }
 
-    async fn current(&self, id: Uuid, seen: Option<usize>) -> Result<Option<SkillRow>, ActionError> {
-        Ok(Some(self.latest(id, seen).await?).filter(|row| !row.deleted))
+    async fn live(&self, id: Uuid, seen: Option<usize>) -> Result<SkillRow, ActionError> {
+        let row = self.latest(id, seen).await?;
+        if row.deleted { Err(ActionError::Gone) } else { Ok(row) }
     }
 
     /// The write that makes `content` follow `current`.

@@ -184,7 +184,7 @@ fn without_secrets(text: &str) -> String {
 }
 
 fn is_skill_md(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
+    path.file_name().is_some_and(|name| format::is_skill_md(&name.to_string_lossy()))
 }
 
 /// `pdf/SKILL.md` and `pdf.tar.gz` both give `pdf`.
