@@ -1,6 +1,7 @@
 """The release binary on loopback, with a model that repeats the user's message."""
 
 import json
+import os
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-BINARY = Path(__file__).parent.parent / "target/release/knowhow"
+BINARY = Path(os.environ.get("KNOWHOW_BINARY") or Path(__file__).parent.parent / "target/release/knowhow")
 TOKEN = "end-to-end-token"
 
 

@@ -6,6 +6,9 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/1_conversations.sql"),
     include_str!("migrations/2_teams.sql"),
     include_str!("migrations/3_turns.sql"),
+    include_str!("migrations/4_search.sql"),
+    include_str!("migrations/5_sharing.sql"),
+    include_str!("migrations/6_replicas.sql"),
 ];
 
 impl Store {
