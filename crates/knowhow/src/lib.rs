@@ -31,7 +31,9 @@ mod app;
 mod builder;
 mod conversations;
 mod defaults;
+mod drafts;
 mod error;
+mod exchanges;
 mod page;
 mod sessions;
 mod skills;
@@ -54,8 +56,8 @@ pub use knowhow_catalog::{
     NewSkill, OnConflict, Origin, SkillList, SkillPatch, SkillResolver, Snapshot, Source, Unused,
 };
 pub use knowhow_chat::{
-    Addition, Answer, Context, Event, FnTool, Named, Outcome, PrefixChange, Section, SentPrompt, Timing,
-    Tool, ToolError, ToolResult, Turn, TurnInfo, TurnRecord, TurnStatus,
+    Addition, Answer, Context, Event, Exchange, FnTool, Named, Outcome, PrefixChange, Section, SentPrompt,
+    Step, Timing, Tool, ToolError, ToolResult, Turn, TurnInfo, TurnRecord, TurnStatus,
 };
 pub use knowhow_model as model;
 pub use knowhow_skill::{self as format, SkillDraft, SkillName};

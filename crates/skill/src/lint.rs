@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::{Found, Problem, decode, read_file};
+use crate::import::ancestors;
+use crate::{Found, Problem, Skill, decode, read_file};
 
 /// The spec advises 500 lines and about 5,000 tokens. This leaves room for dense text.
 const BODY_LINES: usize = 500;
@@ -25,10 +26,10 @@ static PIPED_DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The parts of a `SKILL.md` that are looked at.
-pub(crate) struct Texts<'a> {
-    pub(crate) description: &'a str,
-    pub(crate) instructions: &'a str,
-    pub(crate) body_line: usize,
+struct Texts<'a> {
+    description: &'a str,
+    instructions: &'a str,
+    body_line: usize,
 }
 
 /// Adds the findings for a skill on disk. It reads all of the skill's files.
@@ -43,7 +44,18 @@ pub fn lint_folder(found: &mut Found) {
     found.problems.extend(lint(&texts, skill.files.iter().filter_map(read), has_file));
 }
 
-pub(crate) fn lint<'a>(
+impl Skill {
+    /// The findings, with the instructions taken to start at `body_line`.
+    pub fn lint(&self, body_line: usize) -> Vec<Problem> {
+        let texts = Texts { description: &self.description, instructions: &self.instructions, body_line };
+        let files = self.files.iter().map(|(path, file)| (path.to_string(), (*file.bytes).into()));
+        let paths: HashSet<_> =
+            self.files.keys().flat_map(|path| ancestors(path).chain([path.as_str()])).collect();
+        lint(&texts, files, |path| paths.contains(path))
+    }
+}
+
+fn lint<'a>(
     texts: &Texts,
     files: impl Iterator<Item = (String, Cow<'a, [u8]>)>,
     has_file: impl Fn(&str) -> bool,

@@ -19,6 +19,7 @@ mod skills;
 mod spaces;
 mod sql;
 mod sqlite;
+mod timeline;
 mod tokens;
 mod turns;
 mod users;

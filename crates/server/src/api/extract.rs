@@ -15,13 +15,13 @@ use super::openapi::{Describe, Schemas, add_parameters};
 use crate::error::Refusal;
 use crate::input::wrong_field;
 
-pub(super) type As = axum::Extension<Caller>;
+pub(crate) type As = axum::Extension<Caller>;
 
 impl Describe for As {}
 
 impl Describe for axum::http::HeaderMap {}
 
-pub(super) struct Path<T>(pub(super) T);
+pub(crate) struct Path<T>(pub(crate) T);
 
 impl<T> Describe for Path<T> {}
 
@@ -34,7 +34,7 @@ impl<T: DeserializeOwned + Send, S: Sync + Send> FromRequestParts<S> for Path<T>
     }
 }
 
-pub(super) struct Query<T>(pub(super) T);
+pub(crate) struct Query<T>(pub(crate) T);
 
 impl<T: JsonSchema> Describe for Query<T> {
     fn describe(operation: &mut Value, schemas: &mut Schemas) {
@@ -51,7 +51,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 }
 
 /// The revision that the caller last read, from `If-Match`.
-pub(super) struct Seen(pub(super) Option<usize>);
+pub(crate) struct Seen(pub(crate) Option<usize>);
 
 impl Describe for Seen {
     fn describe(operation: &mut Value, _: &mut Schemas) {
@@ -77,7 +77,7 @@ impl<S: Sync> FromRequestParts<S> for Seen {
 }
 
 /// A JSON body of at most `MIB` MiB.
-pub(super) struct Sent<T, const MIB: usize = 16>(pub(super) T);
+pub(crate) struct Sent<T, const MIB: usize = 16>(pub(crate) T);
 
 impl<T: JsonSchema, const MIB: usize> Describe for Sent<T, MIB> {
     fn describe(operation: &mut Value, schemas: &mut Schemas) {
@@ -110,7 +110,7 @@ impl<T: DeserializeOwned, S: Sync, const MIB: usize> FromRequest<S> for Sent<T, 
 }
 
 /// A body that hasn't been read yet.
-pub(super) struct Upload(Body);
+pub(crate) struct Upload(Body);
 
 impl Describe for Upload {
     fn describe(operation: &mut Value, _: &mut Schemas) {
@@ -137,7 +137,7 @@ impl<S: Sync> FromRequest<S> for Upload {
 }
 
 impl Upload {
-    pub(super) async fn read(self, most_mib: usize) -> Result<Vec<u8>, Refusal> {
+    pub(crate) async fn read(self, most_mib: usize) -> Result<Vec<u8>, Refusal> {
         let check = |size: u64| {
             let too_large = || {
                 Refusal::malformed(

@@ -1,7 +1,7 @@
 //! `/api`. Each handler is one call of the library, which checks who may do what.
 
 mod conversations;
-mod extract;
+pub(crate) mod extract;
 mod openapi;
 mod respond;
 mod skills;

@@ -3,13 +3,12 @@
 mod layout;
 mod pack;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use layout::Layout;
 pub use pack::pack_folder;
 
 use crate::archive::{self, Kind};
-use crate::lint::{Texts, lint};
 use crate::{ArchiveError, File, Problem, Rule, Skill, SkillDraft, SkillName, parse};
 
 /// A skill in an upload.
@@ -85,7 +84,7 @@ fn file_name(path: &str) -> &str {
 }
 
 /// The folders above `path`, nearest first and ending with the top, `""`.
-fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| parent(path))).skip(1)
 }
 
@@ -129,17 +128,7 @@ impl Folder {
             };
             draft.check_imported().map_err(|invalid| problems.push(refusal(invalid))).ok()
         });
-        if let Some(skill) = &skill {
-            let texts = Texts {
-                description: &skill.description,
-                instructions: &skill.instructions,
-                body_line: parsed.body_line,
-            };
-            let files = skill.files.iter().map(|(path, file)| (path.to_string(), (*file.bytes).into()));
-            let paths: HashSet<_> =
-                skill.files.keys().flat_map(|path| ancestors(path).chain([path.as_str()])).collect();
-            problems.extend(lint(&texts, files, |path| paths.contains(path)));
-        }
+        problems.extend(skill.iter().flat_map(|skill| skill.lint(parsed.body_line)));
         Candidate { path: path.to_owned(), name, skill, problems }
     }
 }
