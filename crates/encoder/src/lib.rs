@@ -1,0 +1,1 @@
+//! Runs a small sentence-embedding model in the process.

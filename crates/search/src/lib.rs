@@ -1,0 +1,1 @@
+//! Ranks skills for a request, by keywords and by meaning.
