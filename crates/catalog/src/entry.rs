@@ -197,6 +197,11 @@ impl Opened {
         }
     }
 
+    /// The SHA-256 of one of its files in hex, if that is known without reading it.
+    pub fn digest(&self, path: &FilePath) -> Option<&str> {
+        if let Place::Store(stored) = &self.place { stored.digest(path) } else { None }
+    }
+
     /// The whole skill with every file, under the valid name that is closest to `name`.
     pub async fn skill(&self, name: &str, description: &str) -> Result<Skill, ActionError> {
         let mut draft = SkillDraft::new(SkillName::derive(name).as_str(), description, &*self.instructions);

@@ -86,6 +86,18 @@ impl Caller {
         Ok(space)
     }
 
+    /// The space that `key` names or else the caller's own, if they have at least `role` in it.
+    pub(crate) async fn space_or_own(&self, key: Option<&str>, role: Role) -> Result<SpaceRow> {
+        if let Some(key) = key {
+            return self.space_as(key, role).await;
+        }
+        let homeless =
+            || Error::new(Code::SpaceNotFound, "You are in no space yet. Ask a manager to add you.");
+        let space = self.own_space().await?.ok_or_else(homeless)?;
+        needs(self.role_in(&space).ok_or_else(homeless)?, role)?;
+        Ok(space)
+    }
+
     /// The caller's own space: the first that they were added to.
     pub(crate) async fn own_space(&self) -> Result<Option<SpaceRow>> {
         let fixed = self.guest.as_ref().map(|guest| guest.space_id).or(self.is_owner().then_some(HOME));

@@ -42,12 +42,7 @@ impl Caller {
         if resumed.is_some() {
             self.app.store.create_session(&row).await?;
         } else {
-            let homeless =
-                || Error::new(Code::SpaceNotFound, "You are in no space yet. Ask a manager to add you.");
-            let space = match options.space {
-                Some(key) => self.space_as(&key, Role::Guest).await?,
-                None => self.own_space().await?.ok_or_else(homeless)?,
-            };
+            let space = self.space_or_own(options.space.as_deref(), Role::Guest).await?;
             must_be_active(space.archived)?;
             self.app.store.create_conversation(&row, space.id, self.user.id).await?;
         }

@@ -144,13 +144,13 @@ impl Caller {
     }
 
     /// Or it could make itself a successor without its limits.
-    fn must_be_unlimited(&self) -> Result<()> {
+    pub(crate) fn must_be_unlimited(&self) -> Result<()> {
         let is_limited =
             self.token.as_ref().is_some_and(|token| token.expires_at.is_some() || !token.origins.is_empty());
         if is_limited || self.guest.is_some() {
             return Err(Error::new(
                 Code::Forbidden,
-                "A token with an expiry or origins can't make other tokens.",
+                "A token with an expiry or origins can't make other tokens, or share links.",
             ));
         }
         Ok(())

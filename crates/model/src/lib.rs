@@ -14,6 +14,7 @@
 mod anthropic;
 mod cache;
 mod chat_completions;
+mod controls;
 mod error;
 mod http;
 mod offline;
@@ -27,6 +28,7 @@ mod scripted;
 mod spec;
 mod table;
 
+pub use controls::{Controls, JsonFormat, MustCall};
 pub use error::ModelError;
 pub use offline::OfflineModel;
 pub use profile::{Placement, Profile};

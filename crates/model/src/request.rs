@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Replay;
+use crate::{Controls, Replay};
 
 /// One call of a model, in the order that providers cache it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -16,6 +16,8 @@ pub struct Request {
     pub messages: Vec<Message>,
     /// No later request will repeat it, so it isn't worth caching.
     pub is_one_off: bool,
+    #[serde(skip)]
+    pub controls: Controls,
 }
 
 impl Request {

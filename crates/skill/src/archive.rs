@@ -145,7 +145,7 @@ impl Default for Packer {
 
 impl Packer {
     /// For an archive that is sent and not kept, where compressing many small files costs more than it saves.
-    pub(crate) fn quick() -> Self {
+    pub fn quick() -> Self {
         let packer = Self::default();
         Self { options: packer.options.compression_method(zip::CompressionMethod::Stored), ..packer }
     }
@@ -159,7 +159,8 @@ impl Packer {
         })
     }
 
-    pub(crate) fn file(&mut self, path: &str, bytes: &[u8], executable: bool) -> Result<(), ArchiveError> {
+    /// Adds one file.
+    pub fn file(&mut self, path: &str, bytes: &[u8], executable: bool) -> Result<(), ArchiveError> {
         self.total += bytes.len();
         if self.total > limits::ARCHIVE_BYTES {
             return Err(ArchiveError::TooLarge(path.to_owned()));

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Rule, limits};
 
-pub(crate) const SKILL_MD: &str = "SKILL.md";
+/// The file that makes a folder a skill.
+pub const SKILL_MD: &str = "SKILL.md";
 
 /// The path of a skill's file: relative, with `/` between its parts, and never outside the skill.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]

@@ -138,7 +138,7 @@ impl SkillDraft {
         let files = check_files(self.files)?;
         let skill = Skill { name, description, instructions, frontmatter, invocation, files };
         // What is accepted here must load again once it is exported.
-        let head = skill.head();
+        let head = crate::write::head(&skill.name, &skill.description, &skill.frontmatter);
         if head.len() > limits::FRONTMATTER_BYTES {
             return Err(Rule::FrontmatterTooLarge);
         }

@@ -105,6 +105,10 @@ impl Stored {
         self.manifest.files.iter().map(info).collect()
     }
 
+    pub(crate) fn digest(&self, path: &FilePath) -> Option<&str> {
+        Some(&self.manifest.files.get(path)?.digest)
+    }
+
     pub(crate) async fn instructions(&self) -> Result<String, ActionError> {
         let bytes = self.text(&self.manifest.instructions).await?;
         Ok(str::from_utf8(&bytes).map_err(|error| damaged(&self.row, error))?.to_owned())

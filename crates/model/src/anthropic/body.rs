@@ -4,11 +4,17 @@ use crate::remote::Wire;
 use crate::{Image, Message, Replay, Request, ToolCall, cache};
 
 pub(crate) fn encode(wire: &Wire, request: &Request) -> Vec<u8> {
-    let max_tokens = wire.max_output.unwrap_or(wire.known.max_output.max(8192));
+    let max_tokens = request.controls.limit(wire.max_output.or(Some(wire.known.max_output.max(8192))));
     let mut body = json!({"model": wire.model, "max_tokens": max_tokens, "stream": true});
-    if let Some(effort) = &wire.reasoning {
+    // The API refuses to both think and be made to call a tool.
+    if let Some(call) = &request.controls.must_call {
+        body["tool_choice"] = call.for_anthropic();
+    } else if let Some(effort) = &wire.reasoning {
         body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
         body["output_config"] = json!({"effort": effort});
+    }
+    if let Some(format) = request.controls.json.as_ref().and_then(crate::JsonFormat::for_anthropic) {
+        body["output_config"]["format"] = format;
     }
     if !request.tools.is_empty() {
         let tool = |t: &crate::ToolSpec| json!({"name": t.name, "description": t.description, "input_schema": t.object_schema()});

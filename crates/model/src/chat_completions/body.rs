@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::remote::Wire;
-use crate::{Api, Image, Message, Replay, Request, ToolCall, ToolSpec, cache};
+use crate::{Api, Image, JsonFormat, Message, MustCall, Replay, Request, ToolCall, ToolSpec, cache};
 
 /// Stands between two of a user's messages, as many chat templates insist that the roles alternate.
 const NO_REPLY: &str = "(no reply)";
@@ -20,6 +20,10 @@ struct Body<'a> {
     reasoning_effort: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Tool<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_choice: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<Value>,
     messages: Vec<WireMessage<'a>>,
 }
 
@@ -126,9 +130,11 @@ pub(crate) fn encode(wire: &Wire, request: &Request) -> Vec<u8> {
         model: &wire.model,
         stream: true,
         stream_options: json!({"include_usage": true}),
-        max_tokens: wire.max_output,
+        max_tokens: request.controls.limit(wire.max_output),
         reasoning_effort: wire.reasoning.as_deref(),
         tools: request.tools.iter().map(|function| Tool { function }).collect(),
+        tool_choice: request.controls.must_call.as_ref().map(MustCall::for_chat),
+        response_format: request.controls.json.as_ref().map(JsonFormat::for_chat),
         messages,
     })
 }

@@ -14,8 +14,15 @@ pub(crate) fn encode(wire: &Wire, request: &Request) -> Vec<u8> {
     if let Some(effort) = &wire.reasoning {
         body["reasoning"] = json!({"effort": effort, "summary": "auto"});
     }
-    if let Some(most) = wire.max_output {
-        body["max_output_tokens"] = most.into();
+    if let Some(most) = request.controls.limit(wire.max_output) {
+        // The least that the API takes.
+        body["max_output_tokens"] = most.max(16).into();
+    }
+    if let Some(call) = &request.controls.must_call {
+        body["tool_choice"] = call.for_responses();
+    }
+    if let Some(format) = &request.controls.json {
+        body["text"] = json!({"format": format.for_responses()});
     }
     if !request.tools.is_empty() {
         // Strict mode would make every optional parameter a required one.

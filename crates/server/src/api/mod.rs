@@ -4,6 +4,7 @@ mod conversations;
 pub(crate) mod extract;
 mod openapi;
 mod respond;
+mod sharing;
 mod skills;
 mod team;
 mod turns;
@@ -22,6 +23,7 @@ type Answer<T> = Result<T, Refusal>;
 fn table() -> Api {
     let mut api = Api::new();
     skills::add_to(&mut api);
+    sharing::add_to(&mut api);
     team::add_to(&mut api);
     conversations::add_to(&mut api);
     turns::add_to(&mut api);

@@ -30,6 +30,7 @@ impl World {
         let revoked = owner.user("revoked", "team", "manager").await;
         owner.ok(&format!("DELETE /tokens/{}", text(&revoked["id"])), Value::Null).await;
         let guest = owner.ok("POST /spaces/team/guest-tokens", json!({"user": "member"})).await;
+        let link = owner.ok("POST /spaces/team/share-links", json!({})).await;
         let files = json!([{"path": "a.md", "text": "A"}]);
         let skill = owner
             .ok(
@@ -46,6 +47,8 @@ impl World {
             ("{space}", &json!("team")),
             ("{user}", &json!("member")),
             ("/skills/{id}", &json!(format!("/skills/{}", text(&skill["skill"])))),
+            ("{link}", &link["id"]),
+            ("/packages/{name}", &json!("/packages/s")),
             ("{path}", &json!("a.md")),
             ("/tokens/{id}", &json!(format!("/tokens/{}", text(&member["id"])))),
             ("{id}", &socket.session["conversationId"]),
@@ -97,6 +100,11 @@ fn routes() -> Vec<(&'static str, Value, [u16; 5])> {
         ("POST /spaces/{space}/import?name=n", json!("Some instructions."), managers(200)),
         ("GET /spaces/{space}/export", none(), members(200)),
         ("GET /spaces/{space}/unused-skills", none(), managers(200)),
+        ("GET /spaces/{space}/share-links", none(), managers(200)),
+        ("POST /spaces/{space}/share-links", json!({}), managers(201)),
+        ("DELETE /spaces/{space}/share-links/{link}", none(), managers(204)),
+        ("GET /spaces/{space}/packages", none(), members(200)),
+        ("GET /spaces/{space}/packages/{name}", none(), members(200)),
         ("GET /spaces", none(), everyone(200)),
         ("POST /spaces", json!({"name": "n"}), owners(201)),
         ("GET /spaces/{space}", none(), [200, 200, 200, 200, 404]),

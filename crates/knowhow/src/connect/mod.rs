@@ -1,0 +1,9 @@
+//! A space's skills for other agents.
+
+mod library;
+mod package;
+mod share_links;
+
+pub use library::Library;
+pub use package::{LeftOut, Package, PackageFile, PackageInfo, WayIn};
+pub use share_links::{IssuedShareLink, NewShareLink, ShareLink};

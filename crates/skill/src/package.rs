@@ -1,0 +1,61 @@
+//! A skill for other programs, which forgive less than our reader does.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::archive::{Kind, walk};
+use crate::files::read_at_most;
+use crate::{ArchiveError, File, limits, parse, yaml};
+
+/// A `SKILL.md` whose frontmatter is plain YAML, and names its folder.
+#[derive(Debug, Clone)]
+pub struct SkillMd {
+    pub text: Arc<str>,
+    /// Every key of its frontmatter, as YAML reads it.
+    pub keys: yaml::Mapping,
+}
+
+impl SkillMd {
+    /// The file at `path` as it is, if it has the name `name` and needs nothing forgiven.
+    pub fn as_written(path: &Path, name: &str) -> Option<Self> {
+        let text = String::from_utf8(read_at_most(path, limits::SKILL_MD_BYTES).ok()?).ok()?;
+        let mut lines = text.split_inclusive('\n');
+        let is_fence = |line: &str| matches!(line, "---\n" | "---\r\n");
+        lines.next().filter(|first| is_fence(first))?;
+        let keys = yaml::read(&lines.take_while(|line| !is_fence(line)).collect::<String>()).ok()?;
+        let parsed = parse(text.as_bytes());
+        let conforms = parsed.document.is_some()
+            && parsed.problems.is_empty()
+            && keys.get("name").is_some_and(|written| written == name)
+            && keys.get("description")?.as_str()?.chars().count() <= limits::DESCRIPTION_CHARS;
+        conforms.then(|| Self { text: text.into(), keys })
+    }
+
+    /// `frontmatter` is the other keys, as valid YAML. A description past the spec's limit is shortened.
+    pub fn new(name: &str, description: &str, frontmatter: &str, instructions: &str) -> Self {
+        let description: String = description.chars().take(limits::DESCRIPTION_CHARS).collect();
+        let text = crate::write::markdown(name, &description, frontmatter, instructions);
+        let mut keys = yaml::Mapping::from_iter([
+            ("name".into(), name.into()),
+            ("description".into(), description.into()),
+        ]);
+        if !frontmatter.is_empty() {
+            keys.extend(yaml::read(frontmatter).unwrap_or_default());
+        }
+        Self { text: text.into(), keys }
+    }
+}
+
+/// An archive's files, each with a path that stays inside it. Links are left out.
+pub fn read_archive(archive: &[u8]) -> Result<Vec<(String, File)>, ArchiveError> {
+    let mut files = Vec::new();
+    walk(archive, &mut |entry, content| {
+        if entry.kind == Kind::File {
+            let mut bytes = Vec::new();
+            content.read_to_end(&mut bytes)?;
+            files.push((entry.path, File { bytes: bytes.into(), executable: entry.executable }));
+        }
+        Ok(())
+    })?;
+    Ok(files)
+}
