@@ -1,7 +1,7 @@
 use knowhow_model::{ToolCall, Usage};
 use uuid::Uuid;
 
-use crate::ChatError;
+use crate::{ChatError, Question};
 
 /// Something that happened in a turn.
 #[derive(Debug, Clone)]
@@ -11,7 +11,7 @@ pub enum Event {
     /// More of the model's thinking.
     Reasoning(String),
     /// The turn waits for [`Turn::confirm`](crate::Turn::confirm) before it runs this call.
-    Confirm(ToolCall),
+    Confirm(Question),
     ToolCall(ToolCall),
     ToolResult(ToolResult),
     /// The last event. Everything is stored by now, and the conversation is free.

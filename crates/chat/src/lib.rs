@@ -21,6 +21,7 @@ mod exchange;
 mod history;
 mod live;
 mod prompt;
+mod question;
 mod record;
 mod run;
 mod text;
@@ -33,9 +34,10 @@ pub use error::ChatError;
 pub use event::{Answer, Event, Outcome, ToolResult};
 pub use exchange::{Exchange, Step};
 pub use live::Turn;
+pub use question::{Preview, PreviewFormat, Question};
 pub use record::{PrefixChange, Records, Section, SentPrompt, TurnRecord, TurnStatus};
 pub use text::{fenced, one_line};
-pub use tool::{FnTool, Tool, ToolError};
+pub use tool::{FnTool, Proposal, Tool, ToolError};
 pub use turns::{Chat, Timing, TurnSpec};
 
 /// The longest message that a user may send, and the longest result that a tool may give.

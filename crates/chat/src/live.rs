@@ -4,13 +4,13 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use knowhow_model::{Delta, ToolCall};
+use knowhow_model::Delta;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use crate::{Event, Outcome};
+use crate::{Event, Outcome, Question};
 
 /// After a piece of text, more of it is gathered for this long: a frame costs far more than a word.
 const GATHER: Duration = Duration::from_millis(20);
@@ -67,12 +67,13 @@ impl Live {
         }
     }
 
-    /// Asks the followers to approve `call`. The protocol has the question come before the call.
-    pub(crate) fn ask(&self, call: &ToolCall) -> oneshot::Receiver<bool> {
+    /// Asks the followers to approve a call. The protocol has the question come before the call.
+    pub(crate) fn ask(&self, question: Question) -> oneshot::Receiver<bool> {
+        let call = question.call.clone();
         let (answer, answered) = oneshot::channel();
         let mut log = self.log();
         log.question = Some((log.events.len(), answer));
-        log.events.extend([Event::Confirm(call.clone()), Event::ToolCall(call.clone())]);
+        log.events.extend([Event::Confirm(question), Event::ToolCall(call)]);
         drop(log);
         self.announce();
         answered
@@ -186,7 +187,17 @@ impl Turn {
 
     /// Answers the open [`Event::Confirm`]. False if there is none.
     pub fn confirm(&self, approved: bool) -> bool {
-        self.live.log().question.take().is_some_and(|(_, answer)| answer.send(approved).is_ok())
+        self.confirm_call(None, approved)
+    }
+
+    /// Like [`confirm`](Self::confirm), but with a call's id, a late answer can't approve the call after it.
+    pub fn confirm_call(&self, id: Option<&str>, approved: bool) -> bool {
+        let Log { events, question } = &mut *self.live.log();
+        let is_meant =
+            |event: &Event| matches!(event, Event::Confirm(q) if id.is_none_or(|id| q.call.id == id));
+        question
+            .take_if(|(at, _)| is_meant(&events[*at]))
+            .is_some_and(|(_, answer)| answer.send(approved).is_ok())
     }
 
     /// Stops the turn. What it has streamed of an unfinished message isn't stored.

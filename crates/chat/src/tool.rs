@@ -4,7 +4,7 @@ use futures_util::future::BoxFuture;
 use knowhow_model::ToolSpec;
 use serde_json::Value;
 
-use crate::TurnInfo;
+use crate::{Preview, TurnInfo};
 
 /// Any error. The model is shown its message.
 pub type ToolError = Box<dyn std::error::Error + Send + Sync>;
@@ -24,6 +24,12 @@ pub trait Tool: Send + Sync {
         true
     }
 
+    /// For a tool that needs confirmation, and whose arguments don't show what it will do. The user is shown the
+    /// proposal, which then runs in place of [`call`](Self::call). After an error, nobody is asked.
+    async fn propose(&self, _arguments: &Value, _turn: &TurnInfo) -> Result<Option<Proposal>, ToolError> {
+        Ok(None)
+    }
+
     /// Names what a call's result is a copy of, for a tool that only looks text up. Such a result is never
     /// in the prompt twice, and a compaction leaves a pointer to it instead of a paraphrase.
     fn source(&self, _arguments: &Value) -> Option<String> {
@@ -32,6 +38,22 @@ pub trait Tool: Send + Sync {
 
     /// `arguments` is a JSON object that a model wrote: it may not keep to the schema.
     async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError>;
+}
+
+/// A change that has been worked out, and waits for the user's approval.
+pub struct Proposal {
+    pub(crate) preview: Preview,
+    pub(crate) action: BoxFuture<'static, Result<String, ToolError>>,
+}
+
+impl Proposal {
+    /// `action` runs only if the user approves `preview`, and should do exactly what that shows.
+    pub fn new(
+        preview: Preview,
+        action: impl Future<Output = Result<String, ToolError>> + Send + 'static,
+    ) -> Self {
+        Self { preview, action: Box::pin(action) }
+    }
 }
 
 type Function = dyn Fn(Value, Arc<TurnInfo>) -> BoxFuture<'static, Result<String, ToolError>> + Send + Sync;

@@ -3,17 +3,23 @@
 use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use knowhow_model::{Message, ToolCall};
+use serde_json::Value;
 
 use crate::live::Live;
-use crate::{Event, MESSAGE_BYTES, Tool, TurnInfo};
+use crate::{Event, MESSAGE_BYTES, Preview, Question, Tool, ToolError, TurnInfo};
 
+const UNANSWERED: &str = "Nobody confirmed this call in time, so it was not run.";
+
+/// One turn's tools.
 pub(crate) struct Toolbox {
-    pub(crate) tools: Vec<Arc<dyn Tool>>,
-    pub(crate) confirmation_timeout: Duration,
+    tools: Vec<Arc<dyn Tool>>,
+    confirmation_timeout: Duration,
+    is_unattended: AtomicBool,
 }
 
 pub(crate) struct Called {
@@ -23,6 +29,10 @@ pub(crate) struct Called {
 }
 
 impl Toolbox {
+    pub(crate) fn new(tools: Vec<Arc<dyn Tool>>, confirmation_timeout: Duration) -> Self {
+        Self { tools, confirmation_timeout, is_unattended: AtomicBool::new(false) }
+    }
+
     pub(crate) async fn call(&self, call: &ToolCall, live: &Live, info: &Arc<TurnInfo>) -> Called {
         let (mut text, is_error, source) = match self.attempt(call, live, info).await {
             Ok((text, source)) => (text, false, source),
@@ -41,24 +51,45 @@ impl Toolbox {
         live: &Live,
         info: &Arc<TurnInfo>,
     ) -> Result<(String, Option<String>), String> {
-        let tool = self.tools.iter().find(|tool| tool.spec().name == call.name);
-        let arguments = call.parse_arguments();
-        if tool.is_some_and(|tool| tool.needs_confirmation()) && arguments.is_ok() {
-            match tokio::time::timeout(self.confirmation_timeout, live.ask(call)).await {
-                Ok(Ok(true)) => {}
-                Ok(_) => return Err("The user declined this call, so it was not run.".into()),
-                Err(_) => return Err("Nobody confirmed this call in time, so it was not run.".into()),
+        let announce = || live.push(Event::ToolCall(call.clone()));
+        let (tool, arguments) = self.find(call).inspect_err(|_| announce())?;
+        let source = tool.source(&arguments);
+        if tool.needs_confirmation() {
+            let proposal = guarded(tool.propose(&arguments, info)).await.inspect_err(|_| announce())?;
+            let (preview, action) = proposal.map(|proposal| (proposal.preview, proposal.action)).unzip();
+            let preview = preview.unwrap_or_else(|| Preview::of_arguments(call));
+            self.ask(Question { call: call.clone(), preview }, live).await?;
+            if let Some(action) = action {
+                return Ok((guarded(action).await?, source));
             }
         } else {
-            live.push(Event::ToolCall(call.clone()));
+            announce();
         }
+        Ok((guarded(tool.call(arguments, Arc::clone(info))).await?, source))
+    }
+
+    fn find(&self, call: &ToolCall) -> Result<(&dyn Tool, Value), String> {
+        let tool = self.tools.iter().find(|tool| tool.spec().name == call.name);
         let tool = tool.ok_or_else(|| self.no_such_tool(&call.name))?;
-        let arguments =
-            arguments.map_err(|error| format!("The arguments must be a JSON object: {error}."))?.into();
-        let source = tool.source(&arguments);
-        match AssertUnwindSafe(tool.call(arguments, Arc::clone(info))).catch_unwind().await {
-            Ok(result) => result.map(|text| (text, source)).map_err(|error| error.to_string()),
-            Err(_) => Err("The tool crashed.".into()),
+        let arguments = call
+            .parse_arguments()
+            .map_err(|error| format!("The arguments must be a JSON object: {error}."))?;
+        Ok((&**tool, arguments.into()))
+    }
+
+    async fn ask(&self, question: Question, live: &Live) -> Result<(), &'static str> {
+        // The user is away. When they are back, their answer mustn't approve a call that they haven't seen.
+        if self.is_unattended.load(Ordering::Relaxed) {
+            live.push(Event::ToolCall(question.call));
+            return Err(UNANSWERED);
+        }
+        match tokio::time::timeout(self.confirmation_timeout, live.ask(question)).await {
+            Ok(Ok(true)) => Ok(()),
+            Ok(_) => Err("The user declined this call, so it was not run."),
+            Err(_) => {
+                self.is_unattended.store(true, Ordering::Relaxed);
+                Err(UNANSWERED)
+            }
         }
     }
 
@@ -67,6 +98,11 @@ impl Toolbox {
         let yours = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
         format!("No tool {name:?} here. Yours: {yours}.")
     }
+}
+
+async fn guarded<T>(work: impl Future<Output = Result<T, ToolError>>) -> Result<T, String> {
+    let result = AssertUnwindSafe(work).catch_unwind().await.map_err(|_| "The tool crashed.")?;
+    result.map_err(|error| error.to_string())
 }
 
 /// Some servers give no id, an odd one, or number each answer's calls from zero. Others refuse such a history.

@@ -88,7 +88,7 @@ impl Chat {
             store: self.store.clone(),
             lease: Lease { conversation_id: info.conversation_id, turn_id: live.id, term: self.timing.lease },
             live: Arc::clone(&live),
-            toolbox: Toolbox { tools: prompt.tools, confirmation_timeout: self.timing.confirmation },
+            toolbox: Toolbox::new(prompt.tools, self.timing.confirmation),
             info: Arc::new(info),
             model,
             usage: Mutex::default(),

@@ -64,8 +64,8 @@ async fn converse() -> Result<Vec<String>, Box<dyn Error>> {
     while let Some(event) = turn.next().await {
         match event {
             // A real host asks its user here.
-            Event::Confirm(call) => {
-                transcript.push(format!("{} approved: {}", call.name, turn.confirm(true)));
+            Event::Confirm(question) => {
+                transcript.push(format!("{} approved: {}", question.call.name, turn.confirm(true)));
             }
             Event::ToolResult(result) => transcript.push(format!("{}: {}", result.name, result.text)),
             Event::Ended(knowhow::Outcome::Answered(answer)) => transcript.push(answer.text()),

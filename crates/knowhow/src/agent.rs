@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use knowhow_chat::{Addition, Context, Named};
+use knowhow_chat::{Addition, Context, Named, Tool};
 use knowhow_model::Model;
 use knowhow_skill::SkillName;
 use schemars::JsonSchema;
@@ -19,6 +19,7 @@ pub struct Agent {
     instructions: String,
     skills: Option<Vec<String>>,
     model: Option<Arc<dyn Model>>,
+    pub(crate) tools: Vec<Arc<dyn Tool>>,
 }
 
 impl Agent {
@@ -30,6 +31,7 @@ impl Agent {
             instructions: defaults::INSTRUCTIONS.into(),
             skills: None,
             model: None,
+            tools: Vec::new(),
         }
     }
 
@@ -57,6 +59,13 @@ impl Agent {
         Self { model: Some(Arc::new(model)), ..self }
     }
 
+    /// Gives it a tool of its own, besides the app's.
+    #[must_use]
+    pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
+        self.tools.push(Arc::new(tool));
+        self
+    }
+
     fn check(self, default_model: &Arc<dyn Model>) -> Result<CheckedAgent, StartError> {
         let refuse = |reason: String| StartError::Agent { name: self.name.clone(), reason };
         if self.name.parse::<SkillName>().is_err() {
@@ -74,6 +83,7 @@ impl Agent {
             }),
             skills: skills.map(Arc::new),
             model: self.model.unwrap_or_else(|| Arc::clone(default_model)),
+            tools: self.tools,
         })
     }
 }
@@ -89,6 +99,8 @@ pub struct AgentInfo {
     pub model: String,
     /// Whether it answers those who name no agent.
     pub default: bool,
+    /// The only skills that it has, or null if it has all. A guest isn't told.
+    pub skills: Option<Vec<String>>,
 }
 
 impl Caller {
@@ -96,11 +108,18 @@ impl Caller {
     pub fn agents(&self) -> Page<AgentInfo> {
         let agents =
             self.app.agents.all.iter().enumerate().filter(|(_, agent)| self.may_use_agent(&agent.named.name));
-        Page::whole(agents.map(|(at, agent)| AgentInfo {
-            id: agent.named.id,
-            name: agent.named.name.clone(),
-            model: agent.model.profile().name.clone(),
-            default: self.guest.is_some() || self.app.agents.default == Some(at),
+        Page::whole(agents.map(|(at, agent)| {
+            AgentInfo {
+                id: agent.named.id,
+                name: agent.named.name.clone(),
+                model: agent.model.profile().name.clone(),
+                default: self.guest.is_some() || self.app.agents.default == Some(at),
+                skills: agent
+                    .skills
+                    .as_ref()
+                    .filter(|_| self.guest.is_none())
+                    .map(|only| only.iter().map(ToString::to_string).collect()),
+            }
         }))
     }
 
@@ -132,6 +151,7 @@ pub(crate) struct CheckedAgent {
     pub(crate) instructions: Arc<dyn Context>,
     pub(crate) skills: Option<Arc<BTreeSet<SkillName>>>,
     pub(crate) model: Arc<dyn Model>,
+    pub(crate) tools: Vec<Arc<dyn Tool>>,
 }
 
 pub(crate) struct Agents {

@@ -20,6 +20,7 @@ pub(crate) struct App {
     pub(crate) models: Vec<Arc<dyn Model>>,
     pub(crate) placement: Option<Placement>,
     pub(crate) tools: Vec<Arc<dyn Tool>>,
+    pub(crate) saves_skills: bool,
     pub(crate) contexts: Vec<Arc<dyn Context>>,
     pub(crate) owner_token_hash: Option<String>,
 }

@@ -11,7 +11,10 @@ use knowhow_store::{Database, Store, StoreError};
 use crate::agent::Agents;
 use crate::app::App;
 use crate::tokens::hash_token;
-use crate::{Agent, Knowhow, defaults};
+use crate::{Agent, Knowhow, SAVE_SKILL, defaults};
+
+/// The names of Knowhow's own tools, which no other tool may have.
+pub const OWN_TOOLS: [&str; 3] = ["find_skills", READ_SKILL, SAVE_SKILL];
 
 /// Describes an app. With nothing set, it has the agent `north` with the skill `planning`, an offline
 /// model and a database in memory, and it reads no folder.
@@ -26,6 +29,7 @@ pub struct Builder {
     default_agent: Option<String>,
     sources: Sources,
     tools: Vec<Arc<dyn Tool>>,
+    saves_skills: bool,
     contexts: Vec<Arc<dyn Context>>,
     owner_token: Option<String>,
     timing: Timing,
@@ -113,10 +117,16 @@ impl Builder {
         self
     }
 
-    /// Adds a tool.
+    /// Adds a tool for every agent.
     pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
         self.tools.push(Arc::new(tool));
         self
+    }
+
+    /// Sets whether agents get `save_skill` in a manager's conversations. It is off by default, as a host
+    /// may run its end users' turns as the owner.
+    pub fn save_skill(self, saves_skills: bool) -> Self {
+        Self { saves_skills, ..self }
     }
 
     /// Adds a source of prompt text.
@@ -144,7 +154,9 @@ impl Builder {
                 self.sources.declared.push(planning);
             }
         }
-        check_tool_names(&self.tools)?;
+        for agent in &self.agents {
+            check_tool_names(self.tools.iter().chain(&agent.tools))?;
+        }
         if self.owner_token.as_ref().is_some_and(|t| t.is_empty() || !t.bytes().all(|b| b.is_ascii_graphic()))
         {
             return Err(StartError::Token);
@@ -162,15 +174,16 @@ impl Builder {
             models: self.other_models,
             placement: self.placement,
             tools: self.tools,
+            saves_skills: self.saves_skills,
             contexts: self.contexts,
             owner_token_hash: self.owner_token.as_deref().map(hash_token),
         })))
     }
 }
 
-fn check_tool_names(tools: &[Arc<dyn Tool>]) -> Result<(), StartError> {
-    let mut taken = HashSet::from([READ_SKILL]);
-    for name in tools.iter().map(|tool| &tool.spec().name) {
+fn check_tool_names<'a>(tools: impl Iterator<Item = &'a Arc<dyn Tool>>) -> Result<(), StartError> {
+    let mut taken = HashSet::from(OWN_TOOLS);
+    for name in tools.map(|tool| &tool.spec().name) {
         if name.len() > 64 || name.parse::<crate::SkillName>().is_err() || !taken.insert(name) {
             return Err(StartError::Tool(name.clone()));
         }

@@ -48,7 +48,7 @@ pub use access::{Caller, Role};
 pub use agent::{Agent, AgentInfo};
 pub use app::Knowhow;
 pub use async_trait::async_trait;
-pub use builder::{Builder, StartError};
+pub use builder::{Builder, OWN_TOOLS, StartError};
 pub use connect::*;
 pub use conversations::{ChatMessage, Conversation, ConversationQuery, Speaker, Transcript};
 pub use defaults::planning;
@@ -58,8 +58,9 @@ pub use knowhow_catalog::{
     NewSkill, OnConflict, Origin, SkillList, SkillPatch, SkillResolver, Snapshot, Source, Unused,
 };
 pub use knowhow_chat::{
-    Addition, Answer, Context, Event, Exchange, FnTool, Named, Outcome, PrefixChange, Section, SentPrompt,
-    Step, Timing, Tool, ToolError, ToolResult, Turn, TurnInfo, TurnRecord, TurnStatus,
+    Addition, Answer, Context, Event, Exchange, FnTool, Named, Outcome, PrefixChange, Preview, PreviewFormat,
+    Proposal, Question, Section, SentPrompt, Step, Timing, Tool, ToolError, ToolResult, Turn, TurnInfo,
+    TurnRecord, TurnStatus,
 };
 pub use knowhow_model as model;
 pub use knowhow_skill::{self as format, SkillDraft, SkillName};
@@ -67,7 +68,8 @@ pub use knowhow_store::Database;
 pub use page::{Page, PageRequest};
 pub use sessions::{Session, SessionOptions};
 pub use skills::{
-    Created, Diff, Importer, Restore, Revision, SkillDetail, SkillQuery, SkillSummary, UnusedSkill,
+    Created, Diff, Importer, Restore, Revision, SAVE_SKILL, SkillDetail, SkillQuery, SkillSummary,
+    UnusedSkill,
 };
 pub use spaces::{Member, Space, SpacePatch};
 pub use tokens::{IssuedToken, NewGuestToken, NewToken, Token, random_token};

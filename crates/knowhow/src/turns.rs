@@ -55,7 +55,9 @@ impl Caller {
         let agent = self.agent(given(input.agent.as_deref()).unwrap_or(&conversation.agent))?;
         let model = given(input.model.as_deref()).map_or(Ok(&agent.model), |name| self.model(name))?;
         let skills = app.catalog.in_space(conversation.space_id, conversation.skills_version).await?;
-        let skills = skills.only(agent.skills.clone()).for_turn(given(input.skill.as_deref())).await?;
+        let skills = skills.only(agent.skills.clone());
+        let save_skill = self.save_skill_tool(&conversation, agent, &skills);
+        let skills = skills.for_turn(given(input.skill.as_deref())).await?;
         let skills = skills.ok_or_else(|| {
             Error::new(Code::SkillNotFound, "This agent has no skill by that name, so the turn didn't run.")
         })?;
@@ -74,7 +76,7 @@ impl Caller {
             placement: app.placement.unwrap_or(model.profile().placement),
             model: Arc::clone(model),
             contexts: contexts.chain([Arc::new(skills) as Arc<dyn Context>]).collect(),
-            tools: app.tools.clone(),
+            tools: app.tools.iter().chain(&agent.tools).cloned().chain(save_skill).collect(),
         };
         Ok(app.chat.start(spec).await?)
     }
@@ -98,8 +100,13 @@ impl Caller {
 
     /// Answers the conversation's waiting tool call, and gives its turn from there on.
     pub async fn confirm(&self, conversation: Uuid, approved: bool) -> Result<Turn> {
-        let turn =
-            self.running_turn(conversation).await?.map(Turn::from_now).filter(|turn| turn.confirm(approved));
+        self.confirm_call(conversation, None, approved).await
+    }
+
+    /// Like [`confirm`](Self::confirm), but given a call's id, it answers no other call.
+    pub async fn confirm_call(&self, conversation: Uuid, call: Option<&str>, approved: bool) -> Result<Turn> {
+        let turn = self.running_turn(conversation).await?.map(Turn::from_now);
+        let turn = turn.filter(|turn| turn.confirm_call(call, approved));
         turn.ok_or_else(|| Error::new(Code::NoPendingConfirmation, "No tool call waits for an answer."))
     }
 

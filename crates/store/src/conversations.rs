@@ -14,6 +14,7 @@ row! {
         pub skills_version: usize,
         /// Whether its user is a member of its space.
         pub is_member: bool,
+        pub is_manager: bool,
         /// Who answers, unless a turn says otherwise.
         pub agent: String,
         /// `None` until the first message.
@@ -51,7 +52,8 @@ macro_rules! select_conversations {
     ($rest:literal) => {
         concat!(
             "SELECT c.id, c.user_id, s.id, s.name, s.archived, s.skills_version,
-                 CASE WHEN m.user_id IS NULL THEN 0 ELSE 1 END, c.agent, c.title, c.message_count, c.turn_until, c.created_at, c.updated_at
+                 CASE WHEN m.user_id IS NULL THEN 0 ELSE 1 END, COALESCE(m.is_manager, 0),
+                 c.agent, c.title, c.message_count, c.turn_until, c.created_at, c.updated_at
              FROM conversations c JOIN spaces s ON s.id = c.space_id
              LEFT JOIN members m ON m.space_id = c.space_id AND m.user_id = c.user_id ",
             $rest

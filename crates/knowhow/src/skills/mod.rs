@@ -2,6 +2,7 @@
 
 mod change;
 mod history;
+mod save;
 mod transfer;
 mod view;
 
@@ -11,6 +12,7 @@ use uuid::Uuid;
 
 pub use change::{Created, Restore};
 pub use history::{Diff, Revision};
+pub use save::SAVE_SKILL;
 pub use transfer::Importer;
 pub use view::{SkillDetail, SkillQuery, SkillSummary, UnusedSkill};
 

@@ -7,7 +7,9 @@ use axum::response::{IntoResponse, NoContent, Response};
 use axum::{Extension, Json};
 use futures_util::stream;
 use knowhow::model::Usage;
-use knowhow::{Error, Event, Page, PageRequest, SentPrompt, Turn, TurnRecord, Uuid, answer_of};
+use knowhow::{
+    Error, Event, Page, PageRequest, Preview, Question, SentPrompt, Turn, TurnRecord, Uuid, answer_of,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -52,8 +54,8 @@ pub enum TurnEvent {
     Text { text: String },
     /// More of the model's thinking.
     Reasoning { text: String },
-    /// The turn waits for `turn.confirm` before it runs this call.
-    Confirm { id: String, name: String, arguments: Value },
+    /// The turn waits for `turn.confirm` before it runs this call. Show the user its `preview`.
+    Confirm { id: String, name: String, arguments: Value, preview: Preview },
     /// The agent calls a tool.
     ToolCall { id: String, name: String, arguments: Value },
     /// What the tool gave.
@@ -80,8 +82,8 @@ impl From<Event> for TurnEvent {
         match event {
             Event::Text(text) => Self::Text { text },
             Event::Reasoning(text) => Self::Reasoning { text },
-            Event::Confirm(call) => {
-                Self::Confirm { arguments: call.shown_arguments(), id: call.id, name: call.name }
+            Event::Confirm(Question { call, preview }) => {
+                Self::Confirm { preview, arguments: call.shown_arguments(), id: call.id, name: call.name }
             }
             Event::ToolCall(call) => {
                 Self::ToolCall { arguments: call.shown_arguments(), id: call.id, name: call.name }
@@ -130,6 +132,8 @@ impl<T: IntoResponse> IntoResponse for EventsOr<T> {
 #[serde(deny_unknown_fields)]
 struct Decision {
     approved: bool,
+    /// The `id` of the `confirm` event. With it, a late answer can't approve another call.
+    id: Option<String>,
 }
 
 async fn run(
@@ -173,7 +177,7 @@ async fn confirm(
     Path(id): Path<Uuid>,
     Sent(decision): Sent<Decision>,
 ) -> Answer<NoContent> {
-    Ok(me.confirm(id, decision.approved).await.map(|_| NoContent)?)
+    Ok(me.confirm_call(id, decision.id.as_deref(), decision.approved).await.map(|_| NoContent)?)
 }
 
 async fn cancel(Extension(me): As, Path(id): Path<Uuid>) -> Answer<NoContent> {

@@ -223,13 +223,9 @@ pub(super) fn of_turn(request_id: &str, event: &Event) -> Message {
         Event::Reasoning(token) => {
             Body::StreamReasoning { token, data: Data { request_id, rest: Token { token } } }
         }
-        Event::Confirm(call) => {
-            // As parsed, so that the user approves exactly what the tool will get.
-            let arguments = call.shown_arguments();
-            let data = PendingCall {
-                tool_id: &call.name,
-                action_description: format!("Run {} with {arguments}", call.name),
-            };
+        Event::Confirm(question) => {
+            let data =
+                PendingCall { tool_id: &question.call.name, action_description: question.description() };
             Body::WriteConfirmationRequired { data: Data { request_id, rest: Question { data } } }
         }
         Event::ToolCall(call) => {
