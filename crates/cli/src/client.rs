@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, IF_MATCH};
 use axum::http::{Method, Request};
 use axum::{Extension, Router};
-use knowhow::{Me, Page, PageRequest};
+use knowhow::{Builder, Me, Page, PageRequest};
 use knowhow_server::Refusal;
 use reqwest::{Response, Url};
 use serde::Serialize;
@@ -36,6 +36,8 @@ pub(crate) enum Access {
 
 pub(crate) struct Client {
     base: Url,
+    /// Tells this Knowhow from others: a server's address, or a data folder.
+    pub(crate) place: String,
     transport: Transport,
 }
 
@@ -59,14 +61,29 @@ impl Target {
         access: Access,
         models: Option<ModelArgs>,
     ) -> anyhow::Result<Client> {
+        self.open(access, models, Builder::read_skills_once).await
+    }
+
+    /// For a command that runs until it is stopped, and so sees edits in the folders of skills.
+    pub(crate) async fn connect_for_long(self) -> anyhow::Result<Client> {
+        self.open(Access::Read, None, |app| app).await
+    }
+
+    async fn open(
+        self,
+        access: Access,
+        models: Option<ModelArgs>,
+        adjust: fn(Builder) -> Builder,
+    ) -> anyhow::Result<Client> {
         let (server, settings) = (self.server(), Settings::new(self.app)?);
         if let Some(server) = server {
             return Client::remote(&server, &settings);
         }
-        let app =
-            settings.builder(models)?.database(settings.database(access)?).read_skills_once().build().await?;
+        let app = adjust(settings.builder(models)?).database(settings.database(access)?).build().await?;
         let router = knowhow_server::router(&app).layer(Extension(app.owner()));
-        Ok(Client { base: "http://localhost".parse()?, transport: Transport::Local(router) })
+        let place =
+            std::path::absolute(settings.data_folder().unwrap_or_else(|_| ".".into()))?.display().to_string();
+        Ok(Client { place, base: "http://localhost".parse()?, transport: Transport::Local(router) })
     }
 
     /// A flag that names local data beats the variable.
@@ -88,13 +105,18 @@ impl Client {
         let token =
             variable("KNOWHOW_TOKEN").or_else(own).context("The server needs a token. Set KNOWHOW_TOKEN.")?;
         let http = http_client(&base).redirect(reqwest::redirect::Policy::none()).build()?;
-        Ok(Self { base, transport: Transport::Remote { http, token: token.trim().to_owned() } })
+        let place = base.origin().ascii_serialization() + base.path().trim_end_matches('/');
+        Ok(Self { base, place, transport: Transport::Remote { http, token: token.trim().to_owned() } })
     }
 
     /// A call of the route under `/api` with these parts.
     pub(crate) fn call(&self, method: Method, parts: &[&str]) -> Call<'_> {
+        self.call_outside_api(method, &[&["api"], parts].concat())
+    }
+
+    pub(crate) fn call_outside_api(&self, method: Method, parts: &[&str]) -> Call<'_> {
         let mut url = self.base.clone();
-        url.path_segments_mut().expect("an http URL has a path").pop_if_empty().push("api").extend(parts);
+        url.path_segments_mut().expect("an http URL has a path").pop_if_empty().extend(parts);
         Call { client: self, url, request: Request::builder().method(method), body: Vec::new() }
     }
 
@@ -159,6 +181,10 @@ impl Call<'_> {
         Self { request: self.request.header(CONTENT_TYPE, "application/octet-stream"), body, ..self }
     }
 
+    pub(crate) fn header(self, name: &str, value: &str) -> Self {
+        Self { request: self.request.header(name, value), ..self }
+    }
+
     /// Makes it depend on `revision` being still the skill's latest.
     pub(crate) fn seen(self, revision: Option<usize>) -> Self {
         let request = revision
@@ -167,10 +193,10 @@ impl Call<'_> {
         Self { request, ..self }
     }
 
-    /// A refusal comes back as a [`knowhow::Error`].
-    pub(crate) async fn send(self) -> anyhow::Result<Response> {
+    /// The answer, whatever its status.
+    pub(crate) async fn exchange(self) -> anyhow::Result<Response> {
         let request = self.request.uri(self.url.as_str());
-        let response = match &self.client.transport {
+        Ok(match &self.client.transport {
             Transport::Local(router) => {
                 let response =
                     router.clone().oneshot(request.body(axum::body::Body::from(self.body))?).await?;
@@ -181,7 +207,12 @@ impl Call<'_> {
                 let sent = http.execute(request.try_into()?).await.map_err(reqwest::Error::without_url);
                 sent.with_context(|| format!("{} can't be reached", self.url.origin().ascii_serialization()))?
             }
-        };
+        })
+    }
+
+    /// A refusal comes back as a [`knowhow::Error`].
+    pub(crate) async fn send(self) -> anyhow::Result<Response> {
+        let response = self.exchange().await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);

@@ -9,6 +9,7 @@ mod chat;
 mod client;
 mod config;
 mod data;
+mod mcp;
 mod models;
 mod output;
 mod serve;
@@ -49,6 +50,8 @@ enum Command {
     Space(space::Args),
     /// Manage users and tokens.
     User(user::Args),
+    /// Serve a space's skills to another agent, by MCP over standard input and output.
+    Mcp(mcp::Args),
     /// Print a shell's completion script.
     Completions { shell: clap_complete::Shell },
 }
@@ -78,6 +81,7 @@ async fn main() -> ExitCode {
         Command::Skill(args) => skill::run(args).await,
         Command::Space(args) => space::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::User(args) => user::run(args).await.map(|()| ExitCode::SUCCESS),
+        Command::Mcp(args) => mcp::run(args).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut interface(), "knowhow", &mut script);

@@ -13,6 +13,8 @@ mod api;
 mod auth;
 mod error;
 mod input;
+mod mcp;
+mod share;
 mod ws;
 
 use axum::middleware::from_fn_with_state;
@@ -25,9 +27,10 @@ use tokio::net::TcpListener;
 pub use api::{TurnAnswer, TurnEvent, openapi};
 pub use error::Refusal;
 pub use input::TurnRequest;
+pub use share::INDEX_SCHEMA;
 pub use ws::frame_schemas;
 
-/// Every route. All but `/healthz` need a token, or a [`Caller`](knowhow::Caller) that the host's own
+/// Every route. All but `/healthz` and share links need a token, or a [`Caller`](knowhow::Caller) that the host's own
 /// middleware has put in the request's extensions.
 pub fn router(app: &Knowhow) -> Router {
     let gate = |takes_query_token| {
@@ -37,6 +40,8 @@ pub fn router(app: &Knowhow) -> Router {
         .nest("/api", api::router().layer(gate(false)))
         .route("/openapi.json", get(async || Json(openapi())).layer(gate(false)))
         .route("/ws", get(ws::upgrade).layer(gate(true)))
+        .merge(mcp::router().route_layer(gate(false)))
+        .merge(share::router(app))
         .route("/healthz", get("ok"))
 }
 

@@ -15,7 +15,7 @@ use crate::terminal::{self, BOLD, printable};
 
 #[derive(clap::Args)]
 pub(super) struct AddArgs {
-    /// A folder, a SKILL.md (- for standard input), a .zip, .skill or .tar.gz, a git or https URL, or owner/repo
+    /// A folder, a SKILL.md (- for standard input), a .zip, .skill or .tar.gz, a git or https URL, a share link or other well-known index, or owner/repo
     source: String,
     /// A branch, a tag or a commit's full hash
     #[arg(long = "ref", value_name = "REF")]
@@ -136,7 +136,7 @@ impl Space {
         let working = progress(format_args!("Reading {source}"));
         let fetched = source.fetch(&working).await?;
         options.name = fetched.name;
-        options.source = options.source.or_else(|| (*source != Source::Stdin).then(|| source.to_string()));
+        options.source = options.source.or_else(|| source.is_lasting().then(|| source.to_string()));
         let left_out: Vec<ImportItem> = fetched.left_out.into_iter().map(Into::into).collect();
         let nothing = Packer::default().finish()?;
         let send = async |options: &ImportOptions, bytes: Vec<u8>| {

@@ -4,6 +4,8 @@ mod editor;
 mod export;
 mod history;
 mod import;
+mod index;
+mod pull;
 mod source;
 mod view;
 
@@ -58,6 +60,8 @@ enum Command {
     Restore(history::RestoreArgs),
     /// Write one skill or the whole space to a folder or a zip.
     Export(export::Args),
+    /// Keep a folder equal to the space. It touches only what it put there, and never a local edit.
+    Pull(pull::Args),
 }
 
 /// The space that a command works in.
@@ -80,6 +84,7 @@ pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow
         Command::Check(_) => unreachable!("it needs no space"),
         Command::Add(args) => return output.relay(space.add(args).await),
         Command::Sync(args) => return output.relay(space.sync(args).await),
+        Command::Pull(args) => return output.relay(space.pull(args).await),
         Command::List(args) => space.list(args).await,
         Command::Show(args) => space.show(args).await,
         Command::New(args) => space.create(args).await,

@@ -10,6 +10,7 @@ use indicatif::{HumanBytes, ProgressBar};
 use knowhow::format::{self, Candidate, limits};
 use reqwest::Url;
 
+use super::index;
 use crate::client::{http_client, is_loopback};
 use crate::terminal;
 
@@ -93,6 +94,15 @@ impl Source {
         })
     }
 
+    /// Whether it can be read again from the form that is remembered.
+    pub(super) fn is_lasting(&self) -> bool {
+        match self {
+            Self::Stdin => false,
+            Self::Url(url) => share_secret(url).is_none(),
+            Self::Path(_) | Self::Git { .. } => true,
+        }
+    }
+
     /// Whether it is read from this machine's disk.
     pub(super) fn is_local(&self) -> bool {
         match self {
@@ -127,7 +137,7 @@ impl Source {
                 }
                 Ok(plain(bytes, name))
             }
-            Self::Url(url) => Ok(plain(download(url, progress).await?, name_from(Path::new(url.path())))),
+            Self::Url(url) => download(url, progress).await,
             Self::Git { url, reference, path } => {
                 let temporary = tempfile::tempdir()?;
                 let name = url
@@ -172,6 +182,9 @@ fn without_secrets(text: &str) -> String {
         return text.to_owned();
     };
     let _ = (url.set_username(""), url.set_password(None));
+    if let Some(secret) = share_secret(&url) {
+        url.set_path(&url.path().replace(secret, "SECRET"));
+    }
     // A query is where tokens and signatures go, so only what is known to be harmless is kept.
     let is_harmless = |pair: &&str| {
         pair.split('=')
@@ -181,6 +194,13 @@ fn without_secrets(text: &str) -> String {
     let kept = url.query().unwrap_or_default().split('&').filter(is_harmless).collect::<Vec<_>>().join("&");
     url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
     url.into()
+}
+
+fn share_secret(url: &Url) -> Option<&str> {
+    let parts: Vec<_> = url.path_segments()?.collect();
+    parts
+        .array_windows()
+        .find_map(|[share, secret]| (*share == "share" && secret.starts_with("kh_")).then_some(*secret))
 }
 
 fn is_skill_md(path: &Path) -> bool {
@@ -217,25 +237,44 @@ fn pack(folder: &Path, is_repository: bool) -> anyhow::Result<Fetched> {
     Ok(Fetched { bytes, name: None, left_out })
 }
 
-async fn download(url: &Url, progress: &ProgressBar) -> anyhow::Result<Vec<u8>> {
-    let client = http_client(url).https_only(!is_loopback(url)).build()?;
-    let sent = client.get(url.clone()).send().await.and_then(reqwest::Response::error_for_status);
-    let mut response = sent.map_err(reqwest::Error::without_url).context("The download failed")?;
-    let is_page = response
-        .headers()
-        .get("content-type")
-        .is_some_and(|media| media.as_bytes().starts_with(b"text/html"));
-    ensure!(
-        !is_page,
-        "The URL gives a web page. Use the address of the raw file, an archive or the repository."
-    );
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        bytes.extend_from_slice(&chunk);
-        ensure!(bytes.len() <= limits::ARCHIVE_BYTES, "The download is over the limit of 512 MiB.");
-        progress.set_message(HumanBytes(bytes.len() as u64).to_string());
+async fn download(url: &Url, progress: &ProgressBar) -> anyhow::Result<Fetched> {
+    let web = Downloader(http_client(url).https_only(!is_loopback(url)).build()?);
+    if let Some(skills) = index::fetch(&web, url, progress).await? {
+        return Ok(skills);
     }
-    Ok(bytes)
+    let bytes = web.get(url, limits::ARCHIVE_BYTES, Some(progress)).await?;
+    Ok(Fetched { bytes, name: name_from(Path::new(url.path())), left_out: Vec::new() })
+}
+
+/// Fetches a URL, and all that it leads to, over https unless it began on this machine.
+pub(super) struct Downloader(reqwest::Client);
+
+impl Downloader {
+    /// `progress` is for the URL that the user gave, which is the one that may be a page by mistake.
+    pub(super) async fn get(
+        &self,
+        url: &Url,
+        limit: usize,
+        progress: Option<&ProgressBar>,
+    ) -> anyhow::Result<Vec<u8>> {
+        let sent = self.0.get(url.clone()).send().await.and_then(reqwest::Response::error_for_status);
+        let mut response = sent.map_err(reqwest::Error::without_url).context("The download failed")?;
+        let is_page = response
+            .headers()
+            .get("content-type")
+            .is_some_and(|media| media.as_bytes().starts_with(b"text/html"));
+        ensure!(
+            !is_page || progress.is_none(),
+            "The URL gives a web page. Use the address of the raw file, an archive or the repository."
+        );
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
+            bytes.extend_from_slice(&chunk);
+            ensure!(bytes.len() <= limit, "The download is over the limit of {} MiB.", limit >> 20);
+            progress.inspect(|progress| progress.set_message(HumanBytes(bytes.len() as u64).to_string()));
+        }
+        Ok(bytes)
+    }
 }
 
 /// Fetches one commit, which unlike a clone also works when `reference` is a commit's hash.

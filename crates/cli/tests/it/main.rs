@@ -5,6 +5,7 @@ mod check;
 mod config;
 mod home;
 mod manage;
+mod pull;
 mod scenario;
 mod serve;
 mod transfer;

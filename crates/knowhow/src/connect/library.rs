@@ -5,7 +5,9 @@ use knowhow_catalog::{Entry, Snapshot};
 use knowhow_skill::SkillName;
 
 use crate::error::quoted;
-use crate::{Caller, Code, Error, Package, PackageInfo, Page, PageRequest, Result, Role};
+use crate::{Caller, Code, Error, Package, PackageInfo, Page, PageRequest, Result, Role, WayIn};
+
+type Listed = (SkillName, Arc<Entry>);
 
 /// The skills that a space's agents have at one moment, for someone who may read them all.
 pub struct Library {
@@ -38,18 +40,56 @@ impl Library {
 
     /// The skills by name, with a digest of each file.
     pub async fn packages(&self, page: &PageRequest) -> Result<Page<PackageInfo>> {
-        let names: Page<SkillName> =
-            page.page(self.names_after(page.after(), page.rows()), ToString::to_string);
+        let entries: Page<Listed> =
+            page.page(self.entries(page.after(), page.rows(), |_| true), |(name, _)| name.to_string());
         let mut items = Vec::new();
-        for name in &names.items {
-            items.push(self.package(name).await?.info().await?);
+        for listed in entries.items {
+            if let Some(package) = self.open(listed).await? {
+                items.push(package.info().await?);
+            }
         }
-        Ok(Page { items, next: names.next })
+        Ok(Page { items, next: entries.next })
     }
 
-    /// The first `most` of the packages' names that come after `after`.
-    pub fn names_after(&self, after: &str, most: usize) -> Vec<SkillName> {
-        self.by_package_name().into_keys().skip_while(|name| **name <= *after).take(most).collect()
+    /// By the name of their packages, the first `most` that come after `after` and that `keep` says yes to.
+    pub fn entries(
+        &self,
+        after: &str,
+        most: usize,
+        keep: fn(&Entry) -> bool,
+    ) -> Vec<(SkillName, Arc<Entry>)> {
+        let kept = self.by_package_name().into_iter().filter(|(name, entry)| **name > *after && keep(entry));
+        kept.take(most).map(|(name, entry)| (name, Arc::clone(entry))).collect()
+    }
+
+    /// What `describe` says of each of `entries` that `way` can carry. One with a file that can't be read is logged.
+    pub async fn describe<T, F: Future<Output = Result<T>>>(
+        &self,
+        entries: Vec<(SkillName, Arc<Entry>)>,
+        way: WayIn,
+        describe: impl Fn(Package) -> F,
+    ) -> Result<Vec<T>> {
+        let mut described = Vec::new();
+        for (name, entry) in entries {
+            let package = self.open((name.clone(), entry)).await?;
+            let Some(package) = package.filter(|package| package.left_out_of(way).is_none()) else {
+                continue;
+            };
+            match describe(package).await {
+                Ok(description) => described.push(description),
+                Err(error) if error.code == Code::ValidationError => {
+                    tracing::warn!("the skill {name} is left out: {error}")
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(described)
+    }
+
+    /// `None` if it has gone since it was listed.
+    async fn open(&self, (name, entry): Listed) -> Result<Option<Package>> {
+        let Some(found) = self.skills.find(&entry.name).await? else { return Ok(None) };
+        Ok(Some(Package::new(name, found).await))
     }
 
     /// Other agents drop a skill whose name isn't conventional, as a folder's may be. It gets the nearest free one.

@@ -3,6 +3,7 @@
 mod library;
 mod package;
 mod share_links;
+mod tools;
 
 pub use library::Library;
 pub use package::{LeftOut, Package, PackageFile, PackageInfo, WayIn};

@@ -102,9 +102,9 @@ impl Package {
         [SKILL_MD].into_iter().chain(self.found.text.files.iter().map(|file| file.path.as_str()))
     }
 
-    /// Whether the clients of `way` can take it.
-    pub fn fits(&self, way: WayIn) -> bool {
-        way.refusal(self.skill_md.text.len(), &self.found.text.files).is_none()
+    /// Why the clients of `way` can't take it, if they can't.
+    pub fn left_out_of(&self, way: WayIn) -> Option<String> {
+        way.refusal(self.skill_md.text.len(), &self.found.text.files)
     }
 
     /// The bytes at one of its [`paths`](Self::paths).
@@ -152,8 +152,7 @@ impl PackageFile {
         format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
     }
 
-    /// Describes `bytes` as the file at `path`.
-    pub fn of(path: &str, bytes: &[u8], executable: bool) -> Self {
+    fn of(path: &str, bytes: &[u8], executable: bool) -> Self {
         Self { path: path.to_owned(), digest: Self::digest_of(bytes), size: bytes.len(), executable }
     }
 }

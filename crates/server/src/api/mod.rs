@@ -3,7 +3,7 @@
 mod conversations;
 pub(crate) mod extract;
 mod openapi;
-mod respond;
+pub(crate) mod respond;
 mod sharing;
 mod skills;
 mod team;

@@ -57,7 +57,7 @@ impl IntoResponse for Tagged {
 }
 
 /// Bytes that a browser saves and never shows, whatever they are: a skill's file may be a page with a script.
-pub(super) struct Download<const IS_ZIP: bool>(pub(super) Bytes);
+pub(crate) struct Download<const IS_ZIP: bool>(pub(crate) Bytes);
 
 impl<const IS_ZIP: bool> Download<IS_ZIP> {
     const MEDIA_TYPE: &str = if IS_ZIP { "application/zip" } else { "application/octet-stream" };
