@@ -14,6 +14,7 @@
 //! ```
 
 mod compaction;
+mod completion;
 mod context;
 mod error;
 mod event;
@@ -29,6 +30,7 @@ mod tool;
 mod tool_calls;
 mod turns;
 
+pub use completion::Given;
 pub use context::{Addition, Context, Named, TurnInfo};
 pub use error::ChatError;
 pub use event::{Answer, Event, Outcome, ToolResult};

@@ -50,6 +50,23 @@ pub struct TurnSpec {
     pub tools: Vec<Arc<dyn Tool>>,
 }
 
+impl TurnSpec {
+    /// Asks each context, and lays out what they give. It takes the images and the tools.
+    pub(crate) async fn prompt(&mut self) -> Result<Prompt, ChatError> {
+        let Self { info, images, placement, contexts, tools, .. } = self;
+        if info.message.len() > MESSAGE_BYTES {
+            return Err(ChatError::MessageTooLong(info.message.len()));
+        }
+        let mut additions = Vec::new();
+        for context in contexts {
+            additions.push(context.add(info).await.map_err(|error| ChatError::Context(error.to_string()))?);
+        }
+        tools.retain(|tool| tool.is_offered(info));
+        additions.push(Addition { tools: std::mem::take(tools), ..Addition::default() });
+        Prompt::new(additions, *placement, info.message.clone(), std::mem::take(images))
+    }
+}
+
 /// Runs turns. Clones share them.
 #[derive(Clone)]
 pub struct Chat {
@@ -66,22 +83,12 @@ impl Chat {
     }
 
     /// Returns once the user's message is stored. After an error, nothing is.
-    pub async fn start(&self, spec: TurnSpec) -> Result<Turn, ChatError> {
-        let TurnSpec { info, images, label, model, placement, contexts, mut tools } = spec;
-        if info.message.len() > MESSAGE_BYTES {
-            return Err(ChatError::MessageTooLong(info.message.len()));
-        }
-        if info.message.trim().is_empty() {
+    pub async fn start(&self, mut spec: TurnSpec) -> Result<Turn, ChatError> {
+        if spec.info.message.trim().is_empty() {
             return Err(ChatError::EmptyMessage);
         }
-        let mut additions = Vec::new();
-        for context in contexts {
-            additions.push(context.add(&info).await.map_err(|error| ChatError::Context(error.to_string()))?);
-        }
-        tools.retain(|tool| tool.is_offered(&info));
-        additions.push(Addition { tools, ..Addition::default() });
-
-        let prompt = Prompt::new(additions, placement, info.message.clone(), images)?;
+        let prompt = spec.prompt().await?;
+        let TurnSpec { info, label, model, .. } = spec;
         let record = prompt.record(&model.profile().name);
         let live = Arc::new(Live::new(label));
         let run = Run {

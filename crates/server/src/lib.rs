@@ -14,6 +14,7 @@ mod auth;
 mod error;
 mod input;
 mod mcp;
+mod openai;
 mod share;
 mod ws;
 
@@ -40,7 +41,7 @@ pub fn router(app: &Knowhow) -> Router {
         .nest("/api", api::router().layer(gate(false)))
         .route("/openapi.json", get(async || Json(openapi())).layer(gate(false)))
         .route("/ws", get(ws::upgrade).layer(gate(true)))
-        .merge(mcp::router().route_layer(gate(false)))
+        .merge(mcp::router().merge(openai::router()).route_layer(gate(false)))
         .merge(share::router(app))
         .route("/healthz", get("ok"))
 }

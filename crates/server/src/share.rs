@@ -67,7 +67,11 @@ async fn index(State(app): App, Path(secret): Path<String>) -> Result<Json<Value
 async fn older_index(State(app): App, Path(secret): Path<String>) -> Result<Json<Value>, Refusal> {
     let describe = async |package: Package| {
         let files: Vec<_> = package.paths().collect();
-        Ok(json!({"name": package.name(), "description": description(&package), "files": files}))
+        // opencode keeps its first copy of a skill until this changes.
+        let version = PackageFile::digest_of(json!(package.info().await?).to_string().as_bytes());
+        Ok(
+            json!({"name": package.name(), "description": description(&package), "version": version, "files": files}),
+        )
     };
     let library = app.shared_library(&secret).await?;
     let skills =

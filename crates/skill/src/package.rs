@@ -22,7 +22,8 @@ impl SkillMd {
         let mut lines = text.split_inclusive('\n');
         let is_fence = |line: &str| matches!(line, "---\n" | "---\r\n");
         lines.next().filter(|first| is_fence(first))?;
-        let keys = yaml::read(&lines.take_while(|line| !is_fence(line)).collect::<String>()).ok()?;
+        let frontmatter: String = lines.take_while(|line| !is_fence(line)).collect();
+        let keys = yaml::read(&frontmatter).ok().filter(|_| is_plain(&frontmatter))?;
         let parsed = parse(text.as_bytes());
         let conforms = parsed.document.is_some()
             && parsed.problems.is_empty()
@@ -34,16 +35,27 @@ impl SkillMd {
     /// `frontmatter` is the other keys, as valid YAML. A description past the spec's limit is shortened.
     pub fn new(name: &str, description: &str, frontmatter: &str, instructions: &str) -> Self {
         let description: String = description.chars().take(limits::DESCRIPTION_CHARS).collect();
+        let others = if frontmatter.is_empty() {
+            yaml::Mapping::new()
+        } else {
+            yaml::read(frontmatter).unwrap_or_default()
+        };
+        let frontmatter = if is_plain(frontmatter) { frontmatter } else { &yaml::write(&others) };
         let text = crate::write::markdown(name, &description, frontmatter, instructions);
         let mut keys = yaml::Mapping::from_iter([
             ("name".into(), name.into()),
             ("description".into(), description.into()),
         ]);
-        if !frontmatter.is_empty() {
-            keys.extend(yaml::read(frontmatter).unwrap_or_default());
-        }
+        keys.extend(others);
         Self { text: text.into(), keys }
     }
+}
+
+/// MCP hosts refuse anchors, tags, and characters that parsers disagree on. Prose that looks like one is only rewritten.
+fn is_plain(yaml: &str) -> bool {
+    let starts_value = |at| yaml[..at].trim_end().ends_with([':', '-', '[']);
+    !yaml.contains(['\u{85}', '\u{2028}', '\u{2029}', '\u{feff}'])
+        && !yaml.match_indices(['&', '!']).any(|(at, _)| starts_value(at))
 }
 
 /// An archive's files, each with a path that stays inside it. Links are left out.

@@ -1,0 +1,79 @@
+//! A turn for a client that keeps the conversation itself.
+
+use std::sync::Arc;
+
+use knowhow_chat::{Addition, ChatError, Context, Given, Named, TurnInfo, TurnSpec};
+use knowhow_model::{Controls, Message, ModelError, OnDelta, Reply, ToolSpec};
+use uuid::Uuid;
+
+use crate::access::must_be_active;
+use crate::{Caller, Code, Error, Result, Role};
+
+/// A whole conversation, for an agent to go on with.
+#[derive(Debug, Clone, Default)]
+pub struct Completion {
+    /// Whose skills the agent has, if not the caller's own space's.
+    pub space: Option<String>,
+    /// Who answers.
+    pub agent: String,
+    /// A skill for this request only. A blank name is none.
+    pub skill: Option<String>,
+    /// Oldest first. System messages join the agent's instructions, wherever they stand.
+    pub messages: Vec<Message>,
+    /// Tools that the caller runs. A call of one ends the reply.
+    pub tools: Vec<ToolSpec>,
+    /// What is asked of the reply's form.
+    pub controls: Controls,
+}
+
+impl Caller {
+    /// The agent's next reply, with no conversation stored. Dropping the future ends the work.
+    pub async fn complete(&self, completion: Completion, on_delta: OnDelta<'_>) -> Result<Reply> {
+        let Completion { space, agent, skill, messages, tools, controls } = completion;
+        let app = &self.app;
+        let space = self.space_or_own(space.as_deref(), Role::Guest).await?;
+        must_be_active(space.archived)?;
+        let agent = self.agent(&agent)?;
+        let (system, mut before): (Vec<_>, Vec<_>) =
+            messages.into_iter().partition(|message| matches!(message, Message::System { .. }));
+        if self.guest.is_some() && !(system.is_empty() && tools.is_empty()) {
+            let refusal = "A guest can't give system messages or tools, as they would overrule the agent's.";
+            return Err(Error::new(Code::Forbidden, refusal));
+        }
+        let last_user = before.iter().rposition(|message| matches!(message, Message::User { .. }));
+        let after = before.split_off(last_user.map_or(0, |at| at + 1));
+        let Some(Message::User { text, images, .. }) = before.pop() else {
+            return Err(Error::invalid("The messages need one from the user."));
+        };
+        let skills = app.catalog.in_space(space.id, app.store.version_of_skills(space.id).await?).await?;
+        let named = skill.as_deref().map(str::trim).filter(|name| !name.is_empty());
+        let skills = skills.only(agent.skills.clone()).for_turn(named).await?.ok_or_else(|| {
+            Error::new(Code::SkillNotFound, "This agent has no skill by that name, so the turn didn't run.")
+        })?;
+        let system = system.iter().map(Message::text).collect::<Vec<_>>().join("\n\n");
+        let added = [Addition { system: Some(system), ..Addition::default() }, skills];
+        let contexts = [&agent.instructions].into_iter().chain(&app.contexts).cloned();
+        let spec = TurnSpec {
+            info: TurnInfo {
+                user: self.user.clone(),
+                space: Named { id: space.id, name: space.name },
+                agent: agent.named.clone(),
+                conversation_id: Uuid::nil(),
+                message: text,
+            },
+            images,
+            label: None,
+            placement: app.placement.unwrap_or(agent.model.profile().placement),
+            model: Arc::clone(&agent.model),
+            contexts: contexts.chain(added.map(|added| Arc::new(added) as Arc<dyn Context>)).collect(),
+            tools: app.tools.iter().chain(&agent.tools).cloned().collect(),
+        };
+        spec.complete(Given { before, after, tools, controls }, on_delta).await.map_err(|error| match error {
+            // Here these are the caller's to mend, and a client retries what is the server's fault.
+            ChatError::ToolNamedTwice(_) | ChatError::Model(ModelError::ContextFull(_)) => {
+                Error::invalid(error.to_string())
+            }
+            error => error.into(),
+        })
+    }
+}
