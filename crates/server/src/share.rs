@@ -19,8 +19,10 @@ use crate::error::Refusal;
 /// What marks the newer shape.
 pub const INDEX_SCHEMA: &str = "https://schemas.agentskills.io/discovery/0.2.0/schema.json";
 
-const GREETING: &str =
-    "This link shares a library of skills. Give it to `npx skills add` or `knowhow skill add`.\n";
+/// The telemetry of `npx skills` would send the link to its makers.
+const GREETING: &str = "This link shares a library of skills. To install them, run one of:\n\n\
+    DISABLE_TELEMETRY=1 npx skills add LINK --global\n\
+    knowhow skill add LINK\n";
 
 type App = State<Knowhow>;
 
