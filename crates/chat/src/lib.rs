@@ -21,6 +21,7 @@ mod event;
 mod exchange;
 mod history;
 mod live;
+mod prefix;
 mod prompt;
 mod question;
 mod record;

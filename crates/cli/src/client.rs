@@ -6,13 +6,15 @@ use anyhow::{Context, bail};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, IF_MATCH};
 use axum::http::{Method, Request};
 use axum::{Extension, Router};
-use knowhow::{Builder, Me, Page, PageRequest};
+use knowhow::{Builder, Knowhow, Me, Page, PageRequest};
+use knowhow_mcp_client::Servers;
 use knowhow_server::Refusal;
 use reqwest::{Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower::ServiceExt;
 
+use crate::config;
 use crate::models::ModelArgs;
 use crate::settings::{AppArgs, Settings, variable};
 
@@ -42,26 +44,24 @@ pub(crate) struct Client {
 }
 
 enum Transport {
-    Local(Router),
+    Local { router: Router, app: Knowhow, servers: Servers },
     Remote { http: reqwest::Client, token: String },
 }
 
 impl Target {
     pub(crate) async fn connect(self, access: Access) -> anyhow::Result<Client> {
-        self.connect_with(access, None).await
+        self.open(access, None, Builder::read_skills_once).await
     }
 
     pub(crate) fn is_remote(&self) -> bool {
         self.server().is_some()
     }
 
-    /// `models` are for a local app: a server has its own.
-    pub(crate) async fn connect_with(
-        self,
-        access: Access,
-        models: Option<ModelArgs>,
-    ) -> anyhow::Result<Client> {
-        self.open(access, models, Builder::read_skills_once).await
+    /// For running turns. `models` are for a local app: a server has its own. A chat that `lasts` sees edits in the
+    /// folders of skills.
+    pub(crate) async fn connect_to_chat(self, models: ModelArgs, lasts: bool) -> anyhow::Result<Client> {
+        self.open(Access::Write, Some(models), if lasts { |app| app } else { Builder::read_skills_once })
+            .await
     }
 
     /// For a command that runs until it is stopped, and so sees edits in the folders of skills.
@@ -75,15 +75,22 @@ impl Target {
         models: Option<ModelArgs>,
         adjust: fn(Builder) -> Builder,
     ) -> anyhow::Result<Client> {
-        let (server, settings) = (self.server(), Settings::new(self.app)?);
+        let (server, mut settings) = (self.server(), Settings::new(self.app)?);
         if let Some(server) = server {
             return Client::remote(&server, &settings);
+        }
+        if models.is_some() {
+            settings.config.servers = config::connect_servers(&settings).await?;
         }
         let app = adjust(settings.builder(models)?).database(settings.database(access)?).build().await?;
         let router = knowhow_server::router(&app).layer(Extension(app.owner()));
         let place =
             std::path::absolute(settings.data_folder().unwrap_or_else(|_| ".".into()))?.display().to_string();
-        Ok(Client { place, base: "http://localhost".parse()?, transport: Transport::Local(router) })
+        Ok(Client {
+            place,
+            base: "http://localhost".parse()?,
+            transport: Transport::Local { router, app, servers: settings.config.servers },
+        })
     }
 
     /// A flag that names local data beats the variable.
@@ -107,6 +114,14 @@ impl Client {
         let http = http_client(&base).redirect(reqwest::redirect::Policy::none()).build()?;
         let place = base.origin().ascii_serialization() + base.path().trim_end_matches('/');
         Ok(Self { base, place, transport: Transport::Remote { http, token: token.trim().to_owned() } })
+    }
+
+    /// Ends a local app's turns and its MCP servers.
+    pub(crate) async fn close(&self) {
+        if let Transport::Local { app, servers, .. } = &self.transport {
+            app.shut_down(Duration::ZERO).await;
+            servers.close().await;
+        }
     }
 
     /// A call of the route under `/api` with these parts.
@@ -197,7 +212,7 @@ impl Call<'_> {
     pub(crate) async fn exchange(self) -> anyhow::Result<Response> {
         let request = self.request.uri(self.url.as_str());
         Ok(match &self.client.transport {
-            Transport::Local(router) => {
+            Transport::Local { router, .. } => {
                 let response =
                     router.clone().oneshot(request.body(axum::body::Body::from(self.body))?).await?;
                 Response::from(response.map(|body| reqwest::Body::wrap_stream(body.into_data_stream())))

@@ -1,13 +1,17 @@
 //! `knowhow.toml`.
 
+mod tools;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use knowhow::model::{ModelSpec, Placement};
 use knowhow::{Agent, Builder, SkillDraft, Uuid};
+use knowhow_mcp_client::{ServerSpec, Servers};
 use serde::Deserialize;
 
+pub(crate) use self::tools::connect_servers;
 use crate::models::Models;
 
 #[derive(Default, Deserialize)]
@@ -24,6 +28,11 @@ pub(crate) struct Config {
     default_agent: Option<String>,
     agents: BTreeMap<String, AgentTable>,
     skills: BTreeMap<String, SkillTable>,
+    mcp: BTreeMap<String, ServerSpec>,
+    save_skill: Option<bool>,
+    /// Those of `mcp`, once a command that runs turns has connected to them.
+    #[serde(skip)]
+    pub(crate) servers: Servers,
     /// What the file's relative paths start from.
     #[serde(skip)]
     pub(crate) folder: PathBuf,
@@ -35,6 +44,7 @@ struct AgentTable {
     id: Option<Uuid>,
     instructions: Option<String>,
     skills: Option<Vec<String>>,
+    mcp: Option<Vec<String>>,
     model: Option<String>,
 }
 
@@ -45,6 +55,12 @@ struct SkillTable {
     description: String,
     instructions: String,
     files: BTreeMap<String, String>,
+}
+
+impl AgentTable {
+    fn has_server(&self, name: &str) -> bool {
+        self.mcp.as_ref().is_none_or(|names| names.iter().any(|listed| listed == name))
+    }
 }
 
 impl Config {
@@ -63,7 +79,19 @@ impl Config {
         self.agents.values().filter_map(|agent| agent.model.as_ref())
     }
 
-    /// Adds the agents and skills. `planning` comes too, unless the file declares its own.
+    /// The MCP servers that some agent has.
+    fn used_servers(&self) -> anyhow::Result<impl Iterator<Item = (&String, &ServerSpec)>> {
+        for (agent, table) in &self.agents {
+            if let Some(name) = table.mcp.iter().flatten().find(|name| !self.mcp.contains_key(*name)) {
+                bail!("Agent {agent:?}: It lists the MCP server {name:?}, but there is no [mcp.{name}].");
+            }
+        }
+        let is_used =
+            |name: &str| self.agents.is_empty() || self.agents.values().any(|agent| agent.has_server(name));
+        Ok(self.mcp.iter().filter(move |(name, _)| is_used(name)))
+    }
+
+    /// Adds the agents, their tools and the skills. `planning` comes too, unless the file declares its own.
     pub(crate) fn define(&self, mut app: Builder, models: &Models) -> Builder {
         let planning = knowhow::planning();
         if !self.skills.contains_key(&planning.name) {
@@ -78,8 +106,14 @@ impl Config {
             agent = table.id.into_iter().fold(agent, Agent::id);
             agent = table.instructions.iter().fold(agent, Agent::instructions);
             agent = table.model.iter().filter_map(|name| models.get(name)).fold(agent, Agent::model);
+            agent = self.servers.tools(|name| table.has_server(name)).into_iter().fold(agent, Agent::tool);
             app = app.agent(table.skills.iter().fold(agent, Agent::skills));
         }
-        self.default_agent.iter().fold(app, Builder::default_agent)
+        if self.agents.is_empty() {
+            app = self.servers.tools(|_| true).into_iter().fold(app, Builder::tool);
+        }
+        self.default_agent
+            .iter()
+            .fold(app.save_skill(self.save_skill.unwrap_or(true)), Builder::default_agent)
     }
 }

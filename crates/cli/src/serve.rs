@@ -31,7 +31,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let settings = Settings::new(args.app)?;
+    let mut settings = Settings::new(args.app)?;
+    settings.config.servers = crate::config::connect_servers(&settings).await?;
     let builder = settings.builder(Some(args.model))?;
     let (token, token_place) = if let Some(token) = variable("KNOWHOW_TOKEN") {
         (token, "KNOWHOW_TOKEN".to_owned())
@@ -80,6 +81,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         () = stop => terminal::note("Stopping."),
     }
     app.shut_down(GRACE).await;
+    settings.config.servers.close().await;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -35,14 +35,18 @@ pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 
 pub(crate) fn diff(out: &mut dyn Write, diff: &str) -> io::Result<()> {
     for line in printable(diff).lines() {
-        let style = match line.as_bytes().first() {
-            Some(b'+') => AnsiColor::Green.on_default(),
-            Some(b'-') => AnsiColor::Red.on_default(),
-            _ => Style::new(),
-        };
+        let style = diff_style(line);
         writeln!(out, "{style}{line}{style:#}")?;
     }
     Ok(())
+}
+
+pub(crate) fn diff_style(line: &str) -> Style {
+    match line.as_bytes().first() {
+        Some(b'+') => AnsiColor::Green.on_default(),
+        Some(b'-') => AnsiColor::Red.on_default(),
+        _ => Style::new(),
+    }
 }
 
 pub(crate) fn error(message: impl Display) {

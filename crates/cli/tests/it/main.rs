@@ -8,5 +8,6 @@ mod manage;
 mod pull;
 mod scenario;
 mod serve;
+mod tools;
 mod transfer;
 mod view;

@@ -2,6 +2,7 @@
 
 mod change;
 mod history;
+mod inspect;
 mod save;
 mod transfer;
 mod view;

@@ -9,6 +9,7 @@ use knowhow_model::ToolSpec;
 use knowhow_skill::{SkillDraft, SkillName};
 use knowhow_store::ConversationRow;
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::agent::CheckedAgent;
 use crate::{Caller, Code, PageRequest, SkillDetail, SkillQuery};
@@ -47,7 +48,7 @@ struct SaveSkill {
 }
 
 impl Caller {
-    /// `save_skill`, if the caller manages the conversation's space and the agent could use a skill.
+    /// `save_skill`, if the caller manages the conversation's space.
     pub(crate) fn save_skill_tool(
         &self,
         conversation: &ConversationRow,
@@ -55,11 +56,21 @@ impl Caller {
         skills: &Snapshot,
     ) -> Option<Arc<dyn Tool>> {
         let is_manager = self.guest.is_none() && (self.is_owner() || conversation.is_manager);
+        is_manager.then(|| self.save_skill_in(conversation.space_id, agent, skills))?
+    }
+
+    /// A manager's `save_skill`, if the agent could use a skill.
+    pub(super) fn save_skill_in(
+        &self,
+        space: Uuid,
+        agent: &CheckedAgent,
+        skills: &Snapshot,
+    ) -> Option<Arc<dyn Tool>> {
         let has_skills = agent.skills.as_ref().is_none_or(|only| !only.is_empty());
-        (self.app.saves_skills && is_manager && has_skills).then(|| {
+        (self.app.saves_skills && has_skills).then(|| {
             Arc::new(SaveSkill {
                 caller: self.clone(),
-                space: conversation.space_id.to_string(),
+                space: space.to_string(),
                 only: agent.skills.clone(),
                 skills: skills.clone(),
                 saved: Arc::default(),

@@ -1,5 +1,6 @@
 //! `/api`. Each handler is one call of the library, which checks who may do what.
 
+mod agents;
 mod conversations;
 pub(crate) mod extract;
 mod openapi;
@@ -25,6 +26,7 @@ fn table() -> Api {
     skills::add_to(&mut api);
     sharing::add_to(&mut api);
     team::add_to(&mut api);
+    agents::add_to(&mut api);
     conversations::add_to(&mut api);
     turns::add_to(&mut api);
     api

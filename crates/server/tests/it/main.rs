@@ -11,6 +11,7 @@ mod prefix;
 mod protocol;
 mod read_skill;
 mod rest;
+mod save_skill;
 mod skills;
 mod start;
 mod tokens;

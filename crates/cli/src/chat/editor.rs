@@ -1,0 +1,248 @@
+//! The line that the user types: editing, history, completion and hints.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+use knowhow::{AgentInfo, SkillSummary, Space};
+use rustyline::completion::{Completer, Pair};
+use rustyline::config::BellStyle;
+use rustyline::error::ReadlineError;
+use rustyline::highlight::{CmdKind, Highlighter};
+use rustyline::hint::{Hint, Hinter};
+use rustyline::history::FileHistory;
+use rustyline::validate::Validator;
+use rustyline::{
+    Behavior, Cmd, ColorMode, CompletionType, ConditionalEventHandler, Config, Context, Event, EventContext,
+    EventHandler, KeyCode, KeyEvent, Modifiers, Movement, RepeatCount,
+};
+
+use super::commands::{COMMANDS, first_word};
+use super::screen::{self, ACCENT, DIM, clipped};
+use super::session::Session;
+use crate::client::Client;
+use crate::terminal::printable;
+
+const REMEMBERED_LINES: usize = 1000;
+/// A longer paste would slow every start.
+const REMEMBERED_BYTES: usize = 16 << 10;
+/// How long a key may wait for the server.
+const PATIENCE: Duration = Duration::from_secs(3);
+const SECTIONS: [&str; 8] = ["all", "data", "history", "instructions", "steps", "system", "tools", "user"];
+
+pub(super) struct Editor {
+    lines: rustyline::Editor<Helper, FileHistory>,
+    history: Option<PathBuf>,
+}
+
+impl Editor {
+    pub(super) fn open() -> anyhow::Result<Self> {
+        let config = Config::builder()
+            .max_history_size(REMEMBERED_LINES)?
+            .history_ignore_space(false)
+            .completion_type(CompletionType::List)
+            .completion_show_all_if_ambiguous(true)
+            .bell_style(BellStyle::None)
+            .behavior(Behavior::PreferTerm)
+            // The highlighter also makes the line safe to print, so it must run without colours too.
+            .color_mode(ColorMode::Forced)
+            .build();
+        let mut lines = rustyline::Editor::with_config(config)?;
+        lines.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
+        lines.bind_sequence(
+            KeyEvent(KeyCode::Enter, Modifiers::NONE),
+            EventHandler::Conditional(Box::new(Backslash)),
+        );
+        let folder = etcetera::choose_base_strategy()
+            .ok()
+            .map(|base| base.state_dir().unwrap_or_else(|| base.data_dir()));
+        let folder =
+            folder.map(|folder| folder.join("knowhow")).filter(|folder| crate::data::create(folder).is_ok());
+        let history = folder.map(|folder| folder.join("history"));
+        if let Some(path) = &history {
+            // There is none at first, and a chat works without it.
+            let _ = lines.load_history(path);
+        }
+        Ok(Self { lines, history })
+    }
+
+    /// `None` at Ctrl-D.
+    pub(super) fn read(&mut self, session: &Session) -> anyhow::Result<Option<String>> {
+        self.lines.set_helper(Some(Helper::new(session)));
+        let styled = if screen::is_styled() { format!("{ACCENT}>{ACCENT:#} ") } else { "> ".to_owned() };
+        match tokio::task::block_in_place(|| self.lines.readline(&("> ", styled))) {
+            Ok(line) => {
+                self.remember(&line);
+                Ok(Some(line))
+            }
+            Err(ReadlineError::Interrupted) => {
+                screen::aside("Ctrl-D or /quit leaves.");
+                Ok(Some(String::new()))
+            }
+            Err(ReadlineError::Eof) => Ok(None),
+            Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
+                crate::terminal::error("What was typed isn't UTF-8. Check the terminal's encoding.");
+                Ok(Some(String::new()))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn remember(&mut self, line: &str) {
+        if line.len() <= REMEMBERED_BYTES
+            && !line.trim().is_empty()
+            && let Ok(true) = self.lines.add_history_entry(printable(line))
+            && let Some(path) = &self.history
+        {
+            let _ = self.lines.append_history(path);
+        }
+    }
+}
+
+/// Enter after a backslash starts a new line, for terminals that keep Alt-Enter to themselves.
+struct Backslash;
+
+impl ConditionalEventHandler for Backslash {
+    fn handle(&self, _: &Event, _: RepeatCount, _: bool, typed: &EventContext) -> Option<Cmd> {
+        let continues = typed.pos() == typed.line().len() && typed.line().ends_with('\\');
+        continues.then(|| Cmd::Replace(Movement::BackwardChar(1), Some("\n".to_owned())))
+    }
+}
+
+/// It serves one line, and fetches names only once they are needed. So they are never stale, and cost a plain message nothing.
+struct Helper {
+    client: Arc<Client>,
+    space: String,
+    agent: AgentInfo,
+    agents: Vec<String>,
+    skills: OnceCell<Vec<SkillSummary>>,
+    spaces: OnceCell<Vec<Space>>,
+    is_styled: bool,
+}
+
+impl Helper {
+    fn new(session: &Session) -> Self {
+        Self {
+            client: Arc::clone(&session.client),
+            space: session.space.clone(),
+            agent: session.agent.clone(),
+            agents: session.agents.iter().map(|agent| agent.name.clone()).collect(),
+            skills: OnceCell::new(),
+            spaces: OnceCell::new(),
+            is_styled: screen::is_styled(),
+        }
+    }
+
+    fn skills(&self) -> impl Iterator<Item = &SkillSummary> {
+        self.skills
+            .get_or_init(|| fetch(super::skills::of_agent(&self.client, &self.space, &self.agent)))
+            .iter()
+    }
+
+    /// Where the name that is being typed starts, and the names that it may become, each with a few words on it.
+    fn candidates(&self, typed: &str) -> (usize, Vec<(&str, &str)>) {
+        fn entry(skill: &SkillSummary) -> (&str, &str) {
+            (&skill.name, &skill.description)
+        }
+        let Some(rest) = typed.strip_prefix('/') else { return (0, Vec::new()) };
+        let nameable = || self.skills().filter(|skill| skill.user_invocable).map(entry);
+        let (command, start) =
+            if rest.contains(char::is_whitespace) { first_word(rest) } else { ("/", rest) };
+        let mut names: Vec<_> = match command {
+            "/" => {
+                let commands = COMMANDS.iter().map(|(_, name, _, about)| (*name, *about));
+                commands
+                    .chain(nameable().filter(|(name, _)| COMMANDS.iter().all(|command| command.1 != *name)))
+                    .collect()
+            }
+            "use" => nameable().collect(),
+            "skill" => self.skills().map(entry).collect(),
+            "agent" => self.agents.iter().map(|name| (name.as_str(), "")).collect(),
+            "prompt" => SECTIONS.map(|name| (name, "")).into(),
+            "space" => {
+                let spaces = self.spaces.get_or_init(|| fetch(self.client.all(&["spaces"], &())));
+                spaces.iter().map(|space| (space.name.as_str(), "")).collect()
+            }
+            _ => Vec::new(),
+        };
+        names.retain(|(name, _)| name.starts_with(start));
+        (typed.len() - start.len(), names)
+    }
+}
+
+/// Completion can do without what doesn't come.
+fn fetch<T>(list: impl Future<Output = anyhow::Result<Vec<T>>>) -> Vec<T> {
+    let list = async { tokio::time::timeout(PATIENCE, list).await };
+    tokio::runtime::Handle::current().block_on(list).ok().and_then(Result::ok).unwrap_or_default()
+}
+
+impl Completer for Helper {
+    type Candidate = Pair;
+
+    fn complete(&self, line: &str, at: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
+        let (start, names) = self.candidates(&line[..at]);
+        let pair = |(name, _): (&str, &str)| {
+            let name = printable(name);
+            Pair {
+                display: format!("{}{name}", if start == 1 { "/" } else { "" }),
+                replacement: format!("{name} "),
+            }
+        };
+        Ok((start, names.into_iter().map(pair).collect()))
+    }
+}
+
+/// The rest of the only name that fits, and what that is for.
+struct Ghost {
+    shown: String,
+    rest: String,
+}
+
+impl Hint for Ghost {
+    fn display(&self) -> &str {
+        &self.shown
+    }
+
+    fn completion(&self) -> Option<&str> {
+        Some(&self.rest)
+    }
+}
+
+impl Hinter for Helper {
+    type Hint = Ghost;
+
+    /// Without styles, a hint would look like typed text.
+    fn hint(&self, line: &str, at: usize, _: &Context) -> Option<Ghost> {
+        if !self.is_styled || at < line.len() || !(2..80).contains(&line.len()) {
+            return None;
+        }
+        let (start, names) = self.candidates(line);
+        let typed = &line[start..];
+        let (name, about) = names.iter().find(|(name, _)| names.len() == 1 || *name == typed)?;
+        let rest = printable(&name[typed.len()..]).into_owned();
+        let room = screen::width().saturating_sub(line.len() + rest.len() + 5);
+        Some(Ghost { shown: format!("{rest}  {}", clipped(about, room)), rest: rest + " " })
+    }
+}
+
+impl Highlighter for Helper {
+    fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
+        printable(line)
+    }
+
+    fn highlight_hint<'h>(&self, hint: &'h str) -> Cow<'h, str> {
+        format!("{DIM}{hint}{DIM:#}").into()
+    }
+
+    /// A line that has a control character is always drawn whole, and so through `highlight`.
+    fn highlight_char(&self, line: &str, _: usize, _: CmdKind) -> bool {
+        matches!(printable(line), Cow::Owned(_))
+    }
+}
+
+impl Validator for Helper {}
+
+impl rustyline::Helper for Helper {}

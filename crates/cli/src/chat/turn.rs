@@ -1,0 +1,271 @@
+//! Shows a turn as it runs, asks its questions, and stops it on Ctrl-C.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
+use indicatif::ProgressBar;
+use knowhow::{Code, Preview, SAVE_SKILL, Uuid};
+use knowhow_server::{TurnAnswer, TurnEvent};
+use serde_json::{Value, json};
+use sse_stream::SseByteStream;
+
+use super::keyboard::Keyboard;
+use super::markdown::Markdown;
+use super::screen::{self, ASKING, BAD, GOOD};
+use crate::client::{Call, Client};
+use crate::output::progress;
+use crate::terminal::{self, BOLD, printable};
+
+/// How long a turn has to end once it is told to stop.
+const STOPPING: Duration = Duration::from_secs(5);
+const REPEAT: Duration = Duration::from_millis(200);
+
+/// How replies are written to a pipe. A terminal gets them rendered.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Replies {
+    Exact,
+    /// The pipe may lead to a terminal, as with `tee`.
+    Printable,
+    /// Only the whole answer, to a terminal too.
+    Json,
+}
+
+pub(super) enum Ending {
+    Answered,
+    Stopped,
+}
+
+/// Follows the turn that `call` starts or joins. A refusal of the call itself is the outer error.
+pub(super) async fn follow(
+    client: &Client,
+    conversation: Uuid,
+    call: Call<'_>,
+    replies: Replies,
+    stop: impl Future<Output = ()>,
+) -> anyhow::Result<anyhow::Result<Ending>> {
+    let keyboard = Keyboard::hold();
+    let mut view = View::new(client, conversation, replies, keyboard.as_ref());
+    let cancel = async {
+        stop.await;
+        // Again and again, as the turn may not have begun yet.
+        let repeat = async {
+            loop {
+                let _ = client.post(&["conversations", &conversation.to_string(), "cancel"]).send().await;
+                tokio::time::sleep(REPEAT).await;
+            }
+        };
+        tokio::time::timeout(STOPPING, repeat).await
+    };
+    let ending = tokio::select! {
+        biased;
+        _ = cancel => Ok(Err(anyhow::anyhow!("The server didn't answer, so the turn may still be running."))),
+        ending = async { Ok(view.watch(call.send().await?).await) } => ending,
+    };
+    view.settle()?;
+    if let Ok(Ok(Ending::Stopped)) = ending {
+        screen::aside("Stopped.");
+    }
+    ending
+}
+
+struct View<'a> {
+    client: &'a Client,
+    conversation: Uuid,
+    replies: Replies,
+    keyboard: Option<&'a Keyboard>,
+    spinner: Option<ProgressBar>,
+    /// The text that is being written, if it is rendered.
+    markdown: Option<Markdown>,
+    is_mid_line: bool,
+    /// Whether the last thing shown was text, or else a step.
+    was_text: Option<bool>,
+    /// Of the running call. Calls run one at a time.
+    arguments: Value,
+    /// The id of the call that waits for the user.
+    question: Option<String>,
+}
+
+impl<'a> View<'a> {
+    fn new(client: &'a Client, conversation: Uuid, replies: Replies, keyboard: Option<&'a Keyboard>) -> Self {
+        Self {
+            client,
+            conversation,
+            replies,
+            keyboard,
+            spinner: Some(progress("Thinking")),
+            markdown: None,
+            is_mid_line: false,
+            was_text: None,
+            arguments: Value::Null,
+            question: None,
+        }
+    }
+
+    async fn watch(&mut self, response: reqwest::Response) -> anyhow::Result<Ending> {
+        if response.status() == reqwest::StatusCode::NO_CONTENT {
+            return Ok(Ending::Answered);
+        }
+        let mut events = std::pin::pin!(SseByteStream::new(response.bytes_stream()));
+        loop {
+            let typed =
+                OptionFuture::from(self.keyboard.filter(|_| self.question.is_some()).map(Keyboard::line));
+            let event = tokio::select! {
+                event = events.next() => event.and_then(Result::ok),
+                Some(line) = typed => {
+                    self.answer(&line).await?;
+                    continue;
+                }
+            };
+            let event = event.context("The connection broke off. The turn may go on: /resume shows it.")?;
+            let Some(event) = event.data.as_deref().map(serde_json::from_str).transpose()? else { continue };
+            match event {
+                TurnEvent::Text { text } => self.text(&text)?,
+                TurnEvent::Reasoning { .. } => {}
+                TurnEvent::Confirm { id, preview, .. } => self.ask(id, &preview).await?,
+                TurnEvent::ToolCall { name, arguments, .. } => {
+                    self.arguments = arguments;
+                    if self.question.is_none() {
+                        self.begin(false)?;
+                        self.spinner = Some(progress(format_args!("Running {}", screen::clipped(&name, 64))));
+                    }
+                }
+                TurnEvent::ToolResult { name, text, is_error, .. } => {
+                    self.begin(false)?;
+                    show_step(&name, &self.arguments, &text, is_error);
+                    self.spinner = Some(progress("Thinking"));
+                }
+                TurnEvent::Answer(answer) => return self.end(&answer),
+                TurnEvent::Error { error } if error.code == Code::Cancelled => return Ok(Ending::Stopped),
+                TurnEvent::Error { error } => bail!(error),
+            }
+        }
+    }
+
+    fn text(&mut self, text: &str) -> io::Result<()> {
+        if self.replies == Replies::Json {
+            return Ok(());
+        }
+        if self.was_text != Some(true) {
+            self.begin(true)?;
+            self.markdown = screen::markdown();
+        }
+        if let Some(markdown) = &mut self.markdown {
+            return screen::print(&markdown.push(text));
+        }
+        self.is_mid_line = !text.ends_with('\n');
+        terminal::content(
+            if self.replies == Replies::Exact { text.into() } else { printable(text) }.as_bytes(),
+        )
+    }
+
+    /// Makes way for text or for a step, with an empty line between the two kinds.
+    fn begin(&mut self, is_text: bool) -> io::Result<()> {
+        self.settle()?;
+        if self.was_text.replace(is_text) == Some(!is_text) && io::stderr().is_terminal() {
+            screen::gap();
+        }
+        Ok(())
+    }
+
+    /// Leaves the cursor at the start of an empty line.
+    fn settle(&mut self) -> io::Result<()> {
+        self.spinner = None;
+        if let Some((_, keyboard)) = self.question.take().zip(self.keyboard) {
+            // Half an answer mustn't become the next message.
+            keyboard.listen();
+            keyboard.mute();
+            screen::gap();
+        }
+        if std::mem::take(&mut self.is_mid_line) {
+            terminal::content(b"\n")?;
+        }
+        self.markdown.take().map_or(Ok(()), |markdown| screen::print(&markdown.finish()))
+    }
+
+    async fn ask(&mut self, id: String, preview: &Preview) -> anyhow::Result<()> {
+        self.begin(false)?;
+        let Some(keyboard) = self.keyboard else {
+            terminal::warning(format_args!(
+                "{}: this needs confirmation, and nobody can be asked here.",
+                preview.title
+            ));
+            return self.confirm(&id, false).await;
+        };
+        screen::preview(preview);
+        keyboard.listen();
+        show_question();
+        self.question = Some(id);
+        Ok(())
+    }
+
+    async fn answer(&mut self, line: &str) -> anyhow::Result<()> {
+        if !line.ends_with('\n') {
+            screen::gap();
+        }
+        let approved = match line.trim().to_lowercase().as_str() {
+            "y" | "yes" => true,
+            "" | "n" | "no" => false,
+            _ => {
+                show_question();
+                return Ok(());
+            }
+        };
+        self.keyboard.inspect(|keyboard| keyboard.mute());
+        let id = self.question.take().unwrap_or_default();
+        self.spinner = Some(progress("Running"));
+        self.confirm(&id, approved).await
+    }
+
+    async fn confirm(&self, id: &str, approved: bool) -> anyhow::Result<()> {
+        let call = self.client.post(&["conversations", &self.conversation.to_string(), "confirm"]);
+        match call.with(&json!({"id": id, "approved": approved})).send().await {
+            // It has lapsed, or was answered elsewhere. The call's result will say which.
+            Err(error) if super::session::code_of(&error) == Some(Code::NoPendingConfirmation) => Ok(()),
+            sent => sent.map(drop),
+        }
+    }
+
+    fn end(&mut self, answer: &TurnAnswer) -> anyhow::Result<Ending> {
+        self.settle()?;
+        if self.replies == Replies::Json {
+            let mut answer = json!(answer);
+            answer["conversation"] = json!(self.conversation);
+            terminal::json(&answer)?;
+        } else if let Some(usage) = screen::usage(&answer.usage).filter(|_| io::stdout().is_terminal()) {
+            screen::aside(usage);
+        }
+        Ok(Ending::Answered)
+    }
+}
+
+fn show_question() {
+    screen::status(&format!("{ASKING}?{ASKING:#} {BOLD}Allow this?{BOLD:#} [y/N] "));
+}
+
+fn show_step(tool: &str, arguments: &Value, result: &str, is_error: bool) {
+    let argument = |key: &str| arguments[key].as_str().map(str::trim).filter(|text| !text.is_empty());
+    let (what, detail) = match (tool, argument("name"), argument("file")) {
+        ("read_skill", Some(name), _) if is_error => {
+            (format!("Couldn't read the {name} skill"), String::new())
+        }
+        ("read_skill", Some(name), Some(file)) => (format!("Read {file} of the {name} skill"), String::new()),
+        ("read_skill", Some(name), None) => (format!("Read the {name} skill"), String::new()),
+        ("find_skills", ..) => {
+            ("Looked for skills:".to_owned(), argument("query").unwrap_or_default().to_owned())
+        }
+        (SAVE_SKILL, Some(name), _) if is_error => (format!("Didn't save the {name} skill"), String::new()),
+        (SAVE_SKILL, Some(name), _) => {
+            (format!("Saved the {} skill", knowhow::SkillName::derive(name)), String::new())
+        }
+        _ => (tool.to_owned(), arguments.to_string()),
+    };
+    screen::step(if is_error { BAD } else { GOOD }, &what, &detail);
+    if is_error || !knowhow::OWN_TOOLS.contains(&tool) {
+        let width = screen::width();
+        let result = screen::clipped(result, if is_error { 3 * width } else { width - 2 });
+        screen::status(&super::wrap::wrapped(&result, screen::DIM, "  ", width));
+    }
+}
