@@ -5,6 +5,7 @@
     reason = "doc comments here are help text, which shows backticks as they are"
 )]
 
+mod backup;
 mod chat;
 mod client;
 mod config;
@@ -52,6 +53,10 @@ enum Command {
     User(user::Args),
     /// Serve a space's skills to another agent, by MCP over standard input and output.
     Mcp(mcp::Args),
+    /// Copy the database to a file, also while it is in use.
+    Backup(backup::BackupArgs),
+    /// Put a backup into the database, whichever kind it came from.
+    Restore(backup::RestoreArgs),
     /// Print a shell's completion script.
     Completions { shell: clap_complete::Shell },
 }
@@ -82,6 +87,8 @@ async fn main() -> ExitCode {
         Command::Space(args) => space::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::User(args) => user::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::Mcp(args) => mcp::run(args).await,
+        Command::Backup(args) => backup::backup(args).await.map(|()| ExitCode::SUCCESS),
+        Command::Restore(args) => backup::restore(args).await.map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut interface(), "knowhow", &mut script);

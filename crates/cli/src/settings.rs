@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use knowhow::{Builder, Database, Knowhow};
 
 use crate::client::Access;
@@ -23,7 +23,7 @@ pub(crate) struct AppArgs {
     /// The folder for the database and the owner's token [env: KNOWHOW_DATA] [default: ~/.local/share/knowhow]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-    /// sqlite:PATH or sqlite::memory: [env: KNOWHOW_DATABASE] [default: knowhow.db in the data folder]
+    /// postgres://USER@HOST/NAME, sqlite:PATH or sqlite::memory: [env: KNOWHOW_DATABASE] [default: knowhow.db in the data folder]
     #[arg(long, value_name = "URL")]
     database: Option<String>,
 }
@@ -81,7 +81,12 @@ impl Settings {
             return parse_database(&url, Path::new(""));
         }
         if let Some(url) = &self.config.database {
-            return parse_database(url, &self.config.folder);
+            let database = parse_database(url, &self.config.folder)?;
+            ensure!(
+                self.is_config_named || !matches!(database, Database::Postgres(_)),
+                "./knowhow.toml names a server to keep your data on. If you trust it, name it: --config knowhow.toml"
+            );
+            return Ok(database);
         }
         let folder = self.data_folder()?;
         let path = folder.join("knowhow.db");
@@ -114,11 +119,16 @@ fn expand_home(path: &Path) -> PathBuf {
 }
 
 fn parse_database(url: &str, base: &Path) -> anyhow::Result<Database> {
-    // The URL isn't repeated: another database's may hold a password.
+    if url.starts_with("postgres://") || url.starts_with("postgresql://") {
+        return Ok(Database::postgres(url));
+    }
+    // The URL isn't repeated: it may hold a password.
     match url.strip_prefix("sqlite://").or_else(|| url.strip_prefix("sqlite:")) {
         Some(":memory:") => Ok(Database::Memory),
         Some(path) if !path.is_empty() => Ok(Database::Sqlite(base.join(expand_home(Path::new(path))))),
-        _ => bail!("The database must be sqlite:PATH or sqlite::memory:. No other kind is supported."),
+        _ => bail!(
+            "The database must be sqlite:PATH, sqlite::memory: or postgres://USER@HOST/NAME. No other kind is supported."
+        ),
     }
 }
 

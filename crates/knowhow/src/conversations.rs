@@ -93,7 +93,7 @@ impl From<ConversationRow> for Conversation {
             agent: row.agent,
             title: row.title.unwrap_or_default(),
             message_count: row.message_count,
-            busy: row.turn_until.is_some_and(|until| until > Timestamp::now()),
+            busy: row.running_turn.is_some(),
             created_at: row.created_at,
             updated_at: row.updated_at,
         }

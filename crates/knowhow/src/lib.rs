@@ -64,7 +64,7 @@ pub use knowhow_chat::{
 };
 pub use knowhow_model as model;
 pub use knowhow_skill::{self as format, SkillDraft, SkillName};
-pub use knowhow_store::Database;
+pub use knowhow_store::{BackupError, Database, PostgresUrl, backup, restore};
 pub use page::{Page, PageRequest};
 pub use sessions::{Session, SessionOptions};
 pub use skills::{

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use uuid::Uuid;
 
-use crate::sql::{Statement, row, statement};
+use crate::sql::{Statement, now, row, statement};
 use crate::{Store, StoreError};
 
 row! {
@@ -20,8 +20,8 @@ row! {
         /// `None` until the first message.
         pub title: Option<String>,
         pub message_count: usize,
-        /// When the running turn's lease ends, if there is one.
-        pub turn_until: Option<Timestamp>,
+        /// The turn whose lease holds.
+        pub running_turn: Option<Uuid>,
         pub created_at: Timestamp,
         pub updated_at: Timestamp,
     }
@@ -53,7 +53,10 @@ macro_rules! select_conversations {
         concat!(
             "SELECT c.id, c.user_id, s.id, s.name, s.archived, s.skills_version,
                  CASE WHEN m.user_id IS NULL THEN 0 ELSE 1 END, COALESCE(m.is_manager, 0),
-                 c.agent, c.title, c.message_count, c.turn_until, c.created_at, c.updated_at
+                 c.agent, c.title, c.message_count,
+                 CASE WHEN c.turn_until > ",
+            now!(),
+            " THEN c.turn_id END, c.created_at, c.updated_at
              FROM conversations c JOIN spaces s ON s.id = c.space_id
              LEFT JOIN members m ON m.space_id = c.space_id AND m.user_id = c.user_id ",
             $rest

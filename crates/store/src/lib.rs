@@ -10,11 +10,17 @@
 //! # }
 //! ```
 
+mod backend;
+mod backup;
 mod conversations;
 mod error;
 mod messages;
 mod migrate;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod records;
+mod relays;
+mod replicas;
 mod share_links;
 mod skills;
 mod spaces;
@@ -25,13 +31,16 @@ mod tokens;
 mod turns;
 mod users;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use backend::Backend;
+pub use backend::{Database, PostgresUrl};
+pub use backup::{BackupError, backup, restore};
 pub use conversations::{ConversationFilter, ConversationRow, SessionRow};
 pub use error::{Conflict, StoreError};
 pub use messages::{MessageRow, Role};
 pub use records::{PrefixRow, SummaryRow, TurnRow};
+pub use relays::RelayRow;
 pub use share_links::ShareLinkRow;
 pub use skills::{RevisionRow, SkillFilter, SkillRow, SkillWrite};
 pub use spaces::{HOME, MemberRow, SpaceRow};
@@ -39,27 +48,21 @@ pub use tokens::TokenRow;
 pub use turns::Lease;
 pub use users::{OWNER, UserRow};
 
-/// Where the data is kept.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Database {
-    /// SQLite in memory: gone when the store is dropped.
-    #[default]
-    Memory,
-    /// A SQLite file, made if it is missing. Several processes may share it.
-    Sqlite(PathBuf),
-}
-
 /// A handle on the database. Clones share its connections.
 #[derive(Debug, Clone)]
 pub struct Store {
-    db: Arc<sqlite::Sqlite>,
+    db: Arc<Backend>,
 }
 
 impl Store {
     /// Opens the database and brings its schema up to date.
     pub async fn open(database: &Database) -> Result<Self, StoreError> {
-        let store = Self { db: Arc::new(sqlite::Sqlite::open(database)?) };
-        store.migrate().await?;
+        let store = Self::on(Backend::connect(database).await?);
+        store.migrate(migrate::VERSION).await?;
         Ok(store)
+    }
+
+    fn on(backend: Backend) -> Self {
+        Self { db: Arc::new(backend) }
     }
 }

@@ -11,16 +11,20 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/6_replicas.sql"),
 ];
 
+pub(crate) const VERSION: usize = MIGRATIONS.len();
+
 impl Store {
-    pub(crate) async fn migrate(&self) -> Result<(), StoreError> {
-        self.write([statement!("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")])
-            .await?;
+    /// The schema's version. It fails if the database can't be reached, or is newer than this program.
+    pub async fn version(&self) -> Result<usize, StoreError> {
         let applied = self.one(statement!("SELECT COALESCE(MAX(version), 0) FROM migrations")).await?;
         let (found,): (usize,) = applied.unwrap_or_default();
-        if found > MIGRATIONS.len() {
-            return Err(StoreError::TooNew { found, known: MIGRATIONS.len() });
-        }
-        for (script, version) in MIGRATIONS.iter().zip(1_usize..).skip(found) {
+        if found > VERSION { Err(StoreError::TooNew { found, known: VERSION }) } else { Ok(found) }
+    }
+
+    pub(crate) async fn migrate(&self, up_to: usize) -> Result<(), StoreError> {
+        self.db.prepare_schema().await?;
+        let found = self.version().await?;
+        for (script, version) in MIGRATIONS.iter().zip(1..=up_to).skip(found) {
             let claim = statement!("INSERT INTO migrations VALUES (?1) ON CONFLICT DO NOTHING", version);
             let steps = script.split_terminator(";\n").map(|sql| statement!(sql));
             match self.write([claim.or(Conflict::Stale)].into_iter().chain(steps).collect::<Vec<_>>()).await {

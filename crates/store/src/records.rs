@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use uuid::Uuid;
 
-use crate::sql::{row, statement};
+use crate::sql::{now, row, statement};
 use crate::{Store, StoreError};
 
 row! {
@@ -49,13 +49,12 @@ impl Store {
     /// Oldest first.
     pub async fn turns(&self, conversation_id: Uuid) -> Result<Vec<TurnRow>, StoreError> {
         self.all(statement!(
-            "SELECT t.position, t.id, t.agent, t.started_at, t.rewrites, t.prefix, t.setup, t.ending,
+            concat!("SELECT t.position, t.id, t.agent, t.started_at, t.rewrites, t.prefix, t.setup, t.ending,
                  CASE WHEN t.position IN (SELECT made_at FROM summaries WHERE conversation_id = ?1) THEN 1 ELSE 0 END,
-                 CASE WHEN c.turn_id = t.id AND c.turn_until > ?2 THEN 1 ELSE 0 END
+                 CASE WHEN c.turn_id = t.id AND c.turn_until > ", now!(), " THEN 1 ELSE 0 END
              FROM turns t JOIN conversations c ON c.id = t.conversation_id
-             WHERE t.conversation_id = ?1 ORDER BY t.position",
+             WHERE t.conversation_id = ?1 ORDER BY t.position"),
             conversation_id,
-            Timestamp::now(),
         ))
         .await
     }

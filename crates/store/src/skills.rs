@@ -148,11 +148,13 @@ impl Store {
     }
 
     /// Removes the skill with its history, puts `stand_in` for every copy that a tool made of it, and
-    /// leaves none of it on disk.
+    /// leaves none of it in SQLite's files.
     pub async fn purge_skill(&self, skill: &SkillRow, stand_in: &str) -> Result<(), StoreError> {
+        // First and apart, so that the count waits for other writes to the space and sees them.
+        let touch =
+            statement!("UPDATE spaces SET skills_version = skills_version + 1 WHERE id = ?1", skill.space_id);
         let uncount = statement!(
-            "UPDATE spaces SET skills_version = skills_version + 1,
-                 skill_count = skill_count - (SELECT COUNT(*) FROM skills WHERE id = ?2 AND deleted = 0)
+            "UPDATE spaces SET skill_count = skill_count - (SELECT COUNT(*) FROM skills WHERE id = ?2 AND deleted = 0)
              WHERE id = ?1",
             skill.space_id,
             skill.id,
@@ -170,7 +172,9 @@ impl Store {
             skill.id,
         );
         self.write([
+            touch,
             uncount,
+            crate::relays::delete_ended_relays(),
             rewritten,
             copies,
             listings,

@@ -1,5 +1,6 @@
 //! The thin layer that queries are written against, whatever the database.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -9,23 +10,43 @@ use crate::{Conflict, Store, StoreError};
 
 #[derive(Debug, Clone)]
 pub(crate) enum Value {
-    Null,
+    /// PostgreSQL needs to know the kind of a parameter, even of one that is absent.
+    Null(#[cfg_attr(not(feature = "postgres"), expect(dead_code))] Option<Kind>),
     Integer(i64),
     Text(String),
     Bytes(Arc<[u8]>),
 }
 
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Kind {
+    Integer,
+    Text,
+    Bytes,
+}
+
+pub(crate) trait Column: Into<Value> {
+    const KIND: Kind;
+}
+
+/// SQL for the database's own time, in microseconds. Leases run on it, as replicas' clocks may differ.
+macro_rules! now {
+    () => {
+        "CAST(unixepoch('subsec') * 1000000 AS BIGINT)"
+    };
+}
+pub(crate) use now;
+
 /// `statement!("… ?1 … ?2", a, b)`. The SQL is static, so users' text can only be a parameter.
 macro_rules! statement {
     ($sql:expr $(, $param:expr)* $(,)?) => {
-        $crate::sql::Statement { sql: $sql, params: vec![$($param.into()),*], guard: None }
+        $crate::sql::Statement { sql: ::std::borrow::Cow::Borrowed($sql), params: vec![$($param.into()),*], guard: None }
     };
 }
 pub(crate) use statement;
 
 #[derive(Debug)]
 pub(crate) struct Statement {
-    pub(crate) sql: &'static str,
+    pub(crate) sql: Cow<'static, str>,
     pub(crate) params: Vec<Value>,
     pub(crate) guard: Option<Conflict>,
 }
@@ -102,6 +123,10 @@ macro_rules! column {
             }
         }
 
+        impl $crate::sql::Column for $type {
+            const KIND: $crate::sql::Kind = $crate::sql::Kind::$variant;
+        }
+
         impl $crate::sql::FromValue for $type {
             fn from_value(value: $crate::sql::Value) -> Option<Self> {
                 if let $crate::sql::Value::$variant(stored) = value { $from(stored) } else { None }
@@ -125,14 +150,18 @@ impl From<&str> for Value {
     }
 }
 
-impl<T: Into<Value>> From<Option<T>> for Value {
+impl Column for &str {
+    const KIND: Kind = Kind::Text;
+}
+
+impl<T: Column> From<Option<T>> for Value {
     fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Null, Into::into)
+        value.map_or(Self::Null(Some(T::KIND)), Into::into)
     }
 }
 
 impl<T: FromValue> FromValue for Option<T> {
     fn from_value(value: Value) -> Option<Self> {
-        if let Value::Null = value { Some(None) } else { T::from_value(value).map(Some) }
+        if let Value::Null(_) = value { Some(None) } else { T::from_value(value).map(Some) }
     }
 }

@@ -7,11 +7,12 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior, params_from_iter};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionBehavior, params_from_iter};
 use tokio::sync::oneshot;
 
+use crate::StoreError;
+use crate::backup::{Step, Table};
 use crate::sql::{Row, Statement, Value, statement};
-use crate::{Database, StoreError};
 
 const READERS: usize = 2;
 const WRITES_PER_COMMIT: usize = 256;
@@ -20,9 +21,13 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Answer<T> = oneshot::Sender<Result<T, StoreError>>;
 
+type Task = dyn FnOnce(&mut Connection) -> Result<(), StoreError> + Send;
+
 enum Job {
     Read(Statement, Answer<Vec<Row>>),
     Write(Vec<Statement>, Answer<()>),
+    /// Has the writer's connection to itself.
+    Alone(Box<Task>, Answer<()>),
 }
 
 #[derive(Debug)]
@@ -45,16 +50,28 @@ impl Drop for Threads {
 }
 
 impl Sqlite {
-    pub(crate) fn open(database: &Database) -> Result<Self, StoreError> {
-        let (connection, readers) = match database {
-            Database::Memory => (Connection::open_in_memory()?, Vec::new()),
-            Database::Sqlite(path) => {
-                let open = || {
-                    connect(path).map_err(|e| StoreError::Open { path: path.clone(), cause: e.to_string() })
-                };
-                (open()?, (0..READERS).map(|_| open()).collect::<Result<_, _>>()?)
-            }
-        };
+    pub(crate) fn in_memory() -> Result<Self, StoreError> {
+        Self::start(Connection::open_in_memory()?, Vec::new())
+    }
+
+    /// A file that other processes may use too.
+    pub(crate) fn shared(path: &Path) -> Result<Self, StoreError> {
+        let open = || connect(path).map_err(|cause| unopened(path, &cause));
+        Self::start(open()?, (0..READERS).map(|_| open()).collect::<Result<_, _>>()?)
+    }
+
+    /// A file that is whole without a log beside it.
+    pub(crate) fn alone(path: &Path) -> Result<Self, StoreError> {
+        Self::start(Connection::open(path).map_err(|cause| unopened(path, &cause))?, Vec::new())
+    }
+
+    pub(crate) fn read_only(path: &Path) -> Result<Self, StoreError> {
+        path.metadata().map_err(|cause| unopened(path, &cause))?;
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
+        Self::start(connection.map_err(|cause| unopened(path, &cause))?, Vec::new())
+    }
+
+    fn start(connection: Connection, readers: Vec<Connection>) -> Result<Self, StoreError> {
         // Deleted text is overwritten, as it may be a secret that was purged.
         connection.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
         connection.set_prepared_statement_cache_capacity(128);
@@ -91,6 +108,43 @@ impl Sqlite {
     pub(crate) async fn write(&self, statements: Vec<Statement>) -> Result<(), StoreError> {
         ask(&self.writes, |answer| Job::Write(statements, answer)).await
     }
+
+    /// Sends every row of `tables`, as they all were at one moment.
+    pub(crate) async fn dump(
+        &self,
+        tables: Vec<Table>,
+        steps: tokio::sync::mpsc::Sender<Step>,
+    ) -> Result<(), StoreError> {
+        let task = move |connection: &mut Connection| {
+            let snapshot = connection.transaction()?;
+            for table in tables {
+                for row in snapshot.prepare(&table.select())?.query_map([], values)? {
+                    if steps.blocking_send(Step::Run(table.insert(row?))).is_err() {
+                        return Ok(());
+                    }
+                }
+            }
+            Ok(())
+        };
+        ask(&self.writes, |answer| Job::Alone(Box::new(task), answer)).await
+    }
+
+    /// Runs `steps` as one transaction, while other writes wait.
+    pub(crate) async fn load(&self, mut steps: tokio::sync::mpsc::Receiver<Step>) -> Result<(), StoreError> {
+        let task = move |connection: &mut Connection| {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            while let Some(step) = steps.blocking_recv() {
+                let Some(statement) = step.statement() else { return Ok(transaction.commit()?) };
+                execute(&transaction, statement)?;
+            }
+            Ok(())
+        };
+        ask(&self.writes, |answer| Job::Alone(Box::new(task), answer)).await
+    }
+}
+
+fn unopened(path: &Path, cause: &impl ToString) -> StoreError {
+    StoreError::Open { place: path.display().to_string(), cause: cause.to_string() }
 }
 
 async fn ask<T>(queue: &Sender<Job>, job: impl FnOnce(Answer<T>) -> Job) -> Result<T, StoreError> {
@@ -138,6 +192,7 @@ fn write_loop(mut connection: Connection, queue: &Receiver<Job>) {
         for job in [first].into_iter().chain(queue.try_iter()).take(WRITES_PER_COMMIT) {
             match job {
                 Job::Read(statement, answer) => drop(answer.send(query(&connection, &statement))),
+                Job::Alone(task, answer) => drop(answer.send(task(&mut connection))),
                 Job::Write(statements, answer) => {
                     writes.push(statements);
                     answers.push(answer);
@@ -177,7 +232,7 @@ fn commit(
 }
 
 fn execute(connection: &Connection, statement: &Statement) -> Result<(), StoreError> {
-    let changed = connection.prepare_cached(statement.sql)?.execute(params_from_iter(&statement.params))?;
+    let changed = connection.prepare_cached(&statement.sql)?.execute(params_from_iter(&statement.params))?;
     match statement.guard {
         Some(conflict) if changed == 0 => Err(StoreError::Conflict(conflict)),
         _ => Ok(()),
@@ -185,24 +240,25 @@ fn execute(connection: &Connection, statement: &Statement) -> Result<(), StoreEr
 }
 
 fn query(connection: &Connection, statement: &Statement) -> Result<Vec<Row>, StoreError> {
-    let mut prepared = connection.prepare_cached(statement.sql)?;
-    let columns = prepared.column_count();
-    let rows = prepared.query_map(params_from_iter(&statement.params), |row| {
-        let values = (0..columns).map(|column| match row.get_ref(column)? {
-            ValueRef::Null => Ok(Value::Null),
-            ValueRef::Integer(number) => Ok(Value::Integer(number)),
-            ValueRef::Blob(bytes) => Ok(Value::Bytes(bytes.into())),
-            _ => row.get(column).map(Value::Text),
-        });
-        Ok(Row(values.collect::<Result<Vec<_>, _>>()?.into_iter()))
-    })?;
+    let mut prepared = connection.prepare_cached(&statement.sql)?;
+    let rows = prepared.query_map(params_from_iter(&statement.params), values)?;
     Ok(rows.collect::<Result<_, _>>()?)
+}
+
+fn values(row: &rusqlite::Row) -> rusqlite::Result<Row> {
+    let values = (0..row.as_ref().column_count()).map(|column| match row.get_ref(column)? {
+        ValueRef::Null => Ok(Value::Null(None)),
+        ValueRef::Integer(number) => Ok(Value::Integer(number)),
+        ValueRef::Blob(bytes) => Ok(Value::Bytes(bytes.into())),
+        _ => row.get(column).map(Value::Text),
+    });
+    Ok(Row(values.collect::<Result<Vec<_>, _>>()?.into_iter()))
 }
 
 impl ToSql for Value {
     fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
         match self {
-            Self::Null => parameter.assign_null(),
+            Self::Null(_) => parameter.assign_null(),
             Self::Integer(number) => number.to_sql(parameter),
             Self::Text(text) => text.to_sql(parameter),
             Self::Bytes(bytes) => bytes.to_sql(parameter),

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use uuid::Uuid;
 
-use crate::sql::{Statement, statement};
+use crate::sql::{Statement, now, statement};
 use crate::{Conflict, MessageRow, PrefixRow, Store, StoreError, SummaryRow};
 
 /// How much of a first message can be searched for.
@@ -21,25 +20,33 @@ pub struct Lease {
 }
 
 impl Lease {
-    fn until(self) -> Timestamp {
-        Timestamp::now().checked_add(self.term).unwrap_or(Timestamp::MAX)
+    fn micros(self) -> i64 {
+        self.term.min(Duration::from_hours(24)).as_micros().try_into().unwrap_or_default()
     }
 
     /// Renews the lease and adds `message`, if any.
     fn append(self, message: Option<MessageRow>) -> Vec<Statement> {
         let Some(message) = message else {
-            let sql = "UPDATE conversations SET turn_until = ?3 WHERE id = ?1 AND turn_id = ?2";
+            let sql = concat!(
+                "UPDATE conversations SET turn_until = ",
+                now!(),
+                " + ?3 WHERE id = ?1 AND turn_id = ?2"
+            );
             return vec![
-                statement!(sql, self.conversation_id, self.turn_id, self.until()).or(Conflict::LeaseLost),
+                statement!(sql, self.conversation_id, self.turn_id, self.micros()).or(Conflict::LeaseLost),
             ];
         };
         let count = statement!(
-            "UPDATE conversations SET turn_until = ?3, updated_at = ?4,
+            concat!(
+                "UPDATE conversations SET turn_until = ",
+                now!(),
+                " + ?3, updated_at = ?4,
                  last_position = last_position + 1, message_count = message_count + ?5
-             WHERE id = ?1 AND turn_id = ?2",
+             WHERE id = ?1 AND turn_id = ?2"
+            ),
             self.conversation_id,
             self.turn_id,
-            self.until(),
+            self.micros(),
             message.created_at,
             message.is_spoken(),
         );
@@ -72,12 +79,15 @@ impl Store {
     ) -> Result<(), StoreError> {
         let searched: String = message.text.chars().take(SEARCHED_CHARS).collect();
         let claim = statement!(
-            "UPDATE conversations SET turn_id = ?2, title = COALESCE(title, ?4),
-                 folded_title = COALESCE(folded_title, ?5), folded_opening = COALESCE(folded_opening, ?6)
-             WHERE id = ?1 AND (turn_id IS NULL OR turn_until < ?3)",
+            concat!(
+                "UPDATE conversations SET turn_id = ?2, title = COALESCE(title, ?3),
+                     folded_title = COALESCE(folded_title, ?4), folded_opening = COALESCE(folded_opening, ?5)
+                 WHERE id = ?1 AND (turn_id IS NULL OR turn_until <= ",
+                now!(),
+                ")"
+            ),
             lease.conversation_id,
             lease.turn_id,
-            Timestamp::now(),
             title,
             title.to_lowercase(),
             searched.to_lowercase(),

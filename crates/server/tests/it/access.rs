@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use knowhow::Knowhow;
 use knowhow::model::OfflineModel;
 use serde_json::{Value, json};
 
@@ -20,8 +19,7 @@ struct World {
 
 impl World {
     async fn new() -> Self {
-        let server =
-            Server::start(Knowhow::builder().model(OfflineModel::default()).owner_token(TOKEN)).await;
+        let server = Server::start(crate::harness::builder().model(OfflineModel::default())).await;
         let owner = server.rest();
         owner.ok("POST /spaces", json!({"name": "team"})).await;
         let manager = owner.user("manager", "team", "manager").await;

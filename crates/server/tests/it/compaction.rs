@@ -1,8 +1,8 @@
+use knowhow::SkillDraft;
 use knowhow::model::{Message, ModelError, ModelSpec, RemoteModel, Reply, Request, ScriptedModel, Stop};
-use knowhow::{Database, SkillDraft};
 use serde_json::json;
 
-use crate::harness::{BODY, Server, agreeable, app, code, greet, mentions, tool_results};
+use crate::harness::{BODY, Server, agreeable, app, code, database, greet, mentions, tool_results};
 
 const READ_BEFORE: &str = "You have read this above, and it hasn't changed.";
 
@@ -39,7 +39,7 @@ async fn old_turns_become_a_summary_once_and_a_skill_stays_whole_or_becomes_a_po
     let model = read(model, "greet").say("ok").say("They said KIWI.").say("ok");
     let model = read(model, "audit").say("ok").context(4000);
     let skills = || app(&model).skill(greet()).skill(SkillDraft::new("audit", "Audits.", "Count MANGO."));
-    let start = || Server::start(skills().database(Database::Sqlite(folder.path().join("db"))));
+    let start = || Server::start(skills().database(database(folder.path())));
     let mut client = start().await.session().await;
     for message in [long("KIWI", 1000), long("LIME", 1000), long("PLUM", 500), long("FIG", 700)] {
         client.say(message).await;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use knowhow::model::{Message as ModelMessage, Request, ScriptedModel};
-use knowhow::{Builder, Knowhow, SkillDraft};
+use knowhow::{Builder, Database, Knowhow, SkillDraft, Uuid};
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -29,8 +29,25 @@ pub(crate) fn agreeable(turns: usize) -> ScriptedModel {
     (0..turns).fold(ScriptedModel::new(), |model, _| model.say("ok"))
 }
 
+/// With `KNOWHOW_TEST_POSTGRES` set to a server's URL, each test has a schema of its own there.
+fn postgres(schema: Uuid) -> Option<Database> {
+    let url = std::env::var("KNOWHOW_TEST_POSTGRES").ok()?;
+    Some(Database::postgres(format!("{url}?schema=test_{}", schema.simple())))
+}
+
+/// The same database for as long as `folder` is the same.
+pub(crate) fn database(folder: &Path) -> Database {
+    postgres(Uuid::new_v5(&Uuid::nil(), folder.as_os_str().as_encoded_bytes()))
+        .unwrap_or_else(|| Database::Sqlite(folder.join("db")))
+}
+
+/// An app with a new database.
+pub(crate) fn builder() -> Builder {
+    Knowhow::builder().database(postgres(Uuid::new_v4()).unwrap_or_default()).owner_token(TOKEN)
+}
+
 pub(crate) fn app(model: &ScriptedModel) -> Builder {
-    Knowhow::builder().model(model.clone()).owner_token(TOKEN)
+    builder().model(model.clone())
 }
 
 pub(crate) fn greet() -> SkillDraft {

@@ -1,8 +1,8 @@
+use knowhow::Addition;
 use knowhow::model::{Message, Placement, Request, ScriptedModel};
-use knowhow::{Addition, Database};
 use serde_json::json;
 
-use crate::harness::{BODY, Server, agreeable, app, mentions, write_skill};
+use crate::harness::{BODY, Server, agreeable, app, database, mentions, write_skill};
 
 /// The request without what was only for its turn, and so all that a later one must repeat.
 fn cached_part(mut request: Request) -> Request {
@@ -25,9 +25,7 @@ async fn each_request_repeats_the_last_through_reads_cancels_edits_and_restarts(
         let read = |model: ScriptedModel| model.call("read_skill", r#"{ "name":"greet" }"#).say("ok");
         let model =
             read(read(agreeable(1))).stall("Hm").fail("down").say("ok").say("ok").placement(placement);
-        let start = || {
-            Server::start(app(&model).skills_dir(&root).database(Database::Sqlite(folder.path().join("db"))))
-        };
+        let start = || Server::start(app(&model).skills_dir(&root).database(database(folder.path())));
 
         let server = start().await;
         let mut client = server.session().await;

@@ -4,7 +4,7 @@ use knowhow::model::ScriptedModel;
 use knowhow::{Database, SkillDraft};
 use serde_json::{Value, json};
 
-use crate::harness::{Server, agreeable, app, code, mentions, tool_results};
+use crate::harness::{Server, agreeable, app, code, database, mentions, tool_results};
 use crate::rest::text;
 
 #[tokio::test]
@@ -96,7 +96,7 @@ async fn a_refused_create_or_update_changes_nothing() {
 #[tokio::test(flavor = "multi_thread")]
 async fn of_twenty_at_once_one_wins_or_none_is_lost() {
     let folder = tempfile::tempdir().unwrap();
-    let start = || Server::start(app(&agreeable(0)).database(Database::Sqlite(folder.path().join("db"))));
+    let start = || Server::start(app(&agreeable(0)).database(database(folder.path())));
     let servers = [start().await, start().await];
     let race = async |route: &str, tag: &str, body: &dyn Fn(usize) -> Value| {
         let clients: Vec<_> = (0..20).map(|n| servers[n % 2].rest().header("if-match", tag)).collect();
@@ -196,7 +196,7 @@ async fn a_purge_leaves_no_copy_in_conversations_or_on_disk() {
 async fn a_change_by_another_process_is_in_the_next_turn() {
     let folder = tempfile::tempdir().unwrap();
     let model = agreeable(6);
-    let start = || Server::start(app(&model).database(Database::Sqlite(folder.path().join("db"))));
+    let start = || Server::start(app(&model).database(database(folder.path())));
     let (serving, other) = (start().await, start().await);
     let (mut client, rest) = (serving.session().await, other.rest());
     let mut system = async |skill: Option<&str>| {

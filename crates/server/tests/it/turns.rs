@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use knowhow::model::{Reply, ScriptedModel, Stop, Usage};
-use knowhow::{Database, FnTool, Timing};
+use knowhow::{FnTool, Timing};
 use serde_json::json;
 use tokio::sync::Notify;
 
-use crate::harness::{PATIENCE, Server, agreeable, app, code, kinds, tokens};
+use crate::harness::{PATIENCE, Server, agreeable, app, code, database, kinds, tokens};
 
 #[tokio::test]
 async fn a_turn_streams_and_ends_with_the_stored_reply() {
@@ -50,8 +50,7 @@ async fn one_turn_at_a_time_across_connections_and_processes_however_long_it_run
     let folder = tempfile::tempdir().unwrap();
     let model = ScriptedModel::new().stall("Hm").say("ok");
     let timing = Timing { lease: Duration::from_secs(4), ..Timing::default() };
-    let start =
-        || Server::start(app(&model).timing(timing).database(Database::Sqlite(folder.path().join("db"))));
+    let start = || Server::start(app(&model).timing(timing).database(database(folder.path())));
     let (one, other) = (start().await, start().await);
     let mut client = one.session().await;
     client.send("send_message", json!({"message": "first"})).await;

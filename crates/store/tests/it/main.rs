@@ -1,10 +1,13 @@
 #![cfg(test)]
 
+mod backup;
+
 use std::time::Duration;
 
 use jiff::Timestamp;
 use knowhow_store::{
-    Conflict, Database, HOME, Lease, MessageRow, OWNER, PrefixRow, Role, SessionRow, Store, StoreError,
+    Conflict, ConversationFilter, Database, HOME, Lease, MessageRow, OWNER, PrefixRow, Role, SessionRow,
+    Store, StoreError, UserRow,
 };
 use uuid::Uuid;
 
@@ -12,6 +15,13 @@ fn file() -> (tempfile::TempDir, Database) {
     let folder = tempfile::tempdir().unwrap();
     let database = Database::Sqlite(folder.path().join("test.db"));
     (folder, database)
+}
+
+/// A new database: a file or, with `KNOWHOW_TEST_POSTGRES` set to a server's URL, a schema there.
+fn database() -> (tempfile::TempDir, Database) {
+    let (folder, file) = file();
+    let schema = |url| Database::postgres(format!("{url}?schema=test_{}", Uuid::new_v4().simple()));
+    (folder, std::env::var("KNOWHOW_TEST_POSTGRES").map_or(file, schema))
 }
 
 async fn conversation(store: &Store) -> Uuid {
@@ -51,7 +61,7 @@ async fn texts(store: &Store, conversation: Uuid) -> Vec<String> {
 
 #[tokio::test]
 async fn of_many_claims_from_two_connections_one_wins_and_the_rest_store_nothing() {
-    let (_folder, database) = file();
+    let (_folder, database) = database();
     let stores = [Store::open(&database).await.unwrap(), Store::open(&database).await.unwrap()];
     let id = conversation(&stores[0]).await;
     let mut claims = tokio::task::JoinSet::new();
@@ -66,7 +76,8 @@ async fn of_many_claims_from_two_connections_one_wins_and_the_rest_store_nothing
 
 #[tokio::test]
 async fn an_expired_lease_goes_to_the_next_turn_and_its_holder_can_write_no_more() {
-    let store = Store::open(&Database::Memory).await.unwrap();
+    let (_folder, database) = database();
+    let store = Store::open(&database).await.unwrap();
     let id = conversation(&store).await;
     let (dead, next) = (lease(id, 0), lease(id, 60));
     begin(&store, dead, "one").await.unwrap();
@@ -79,11 +90,63 @@ async fn an_expired_lease_goes_to_the_next_turn_and_its_holder_can_write_no_more
     assert_eq!(texts(&store, id).await, ["one", "two", "reply"]);
 }
 
+#[tokio::test]
+async fn any_text_comes_back_as_it_was() {
+    let (_folder, database) = database();
+    let store = Store::open(&database).await.unwrap();
+    for text in
+        ["\0", "a\0b\x01", "\x01\x01", "\x01\x02\0\x02", "\x01\0\x01", "\\0 \\ ?1 $1 ' TEXT", "\u{ffff}語🙂"]
+    {
+        let id = conversation(&store).await;
+        begin(&store, lease(id, 60), text).await.unwrap();
+        assert_eq!(texts(&store, id).await, [text]);
+        assert_eq!(store.user(text).await.unwrap(), None);
+    }
+}
+
+#[tokio::test]
+async fn names_sort_by_their_bytes_and_differ_by_case() {
+    let (_folder, database) = database();
+    let store = Store::open(&database).await.unwrap();
+    let user = |name: &str| UserRow { id: Uuid::now_v7(), name: name.into(), guest_of: None };
+    for name in ["é", "ab", "a-c", "Z", "z", "a b"] {
+        store.create_user(&user(name)).await.unwrap();
+    }
+    assert!(matches!(store.create_user(&user("z")).await, Err(StoreError::Conflict(Conflict::NameTaken))));
+    let names: Vec<_> = store.users("Z", 10).await.unwrap().into_iter().map(|user| user.name).collect();
+    assert_eq!(names, ["a b", "a-c", "ab", "owner", "z", "é"]);
+}
+
+#[tokio::test]
+async fn a_search_takes_its_text_literally() {
+    let (_folder, database) = database();
+    let store = Store::open(&database).await.unwrap();
+    for text in ["C:\\Dir", "100%", "a_b", "Élan", "axb"] {
+        begin(&store, lease(conversation(&store).await, 60), text).await.unwrap();
+    }
+    for containing in ["c:\\d", "\\", "%", "a_b", "éLAN"] {
+        let filter = ConversationFilter {
+            user_id: OWNER,
+            containing,
+            space_id: None,
+            agent: None,
+            needs_membership: false,
+            needs_message: false,
+        };
+        assert_eq!(store.conversations(filter, None, 10).await.unwrap().len(), 1, "{containing}");
+    }
+}
+
 #[test]
 fn a_new_database_can_be_opened_by_many_at_once() {
-    let (_folder, database) = file();
-    let open =
-        || tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(Store::open(&database));
+    let (_folder, database) = database();
+    let open = || {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(Store::open(&database))
+    };
     std::thread::scope(|scope| {
         for opening in [(); 6].map(|()| scope.spawn(open)) {
             opening.join().unwrap().unwrap();

@@ -14,10 +14,10 @@ use axum::response::IntoResponse;
 use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
 use knowhow::model::{ModelSpec, Placement, RemoteModel};
-use knowhow::{Knowhow, SkillDraft};
+use knowhow::SkillDraft;
 use serde_json::{Value, json};
 
-use crate::harness::{Server, TOKEN};
+use crate::harness::Server;
 use crate::rest::text;
 
 const CONTEXT: usize = 12_000;
@@ -134,7 +134,7 @@ async fn connect<V: Vendor>(model: &str, placement: Option<Placement>) -> (Remot
 }
 
 fn app(model: RemoteModel) -> knowhow::Builder {
-    Knowhow::builder().model(model).owner_token(TOKEN).skill(SkillDraft::new(
+    crate::harness::builder().model(model).skill(SkillDraft::new(
         "alpha",
         "First.",
         "ALPHA step. ".repeat(100),
