@@ -43,7 +43,7 @@ struct Cli {
 enum Command {
     /// Serve agents and their skills.
     Serve(serve::Args),
-    /// Run one turn and print the reply.
+    /// Chat in the terminal, or run one turn with -m.
     Chat(chat::Args),
     /// Write, import, check and export skills.
     Skill(skill::Args),

@@ -111,7 +111,7 @@ fn path_list(list: &str) -> Vec<PathBuf> {
 }
 
 /// No shell expands the `~` in a config file or a quoted list.
-fn expand_home(path: &Path) -> PathBuf {
+pub(crate) fn expand_home(path: &Path) -> PathBuf {
     path.strip_prefix("~")
         .ok()
         .and_then(|rest| Some(env::home_dir()?.join(rest)))

@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow, ensure};
 use knowhow_mcp_client::{ServerSpec, Servers};
 
 use crate::client::is_loopback;
-use crate::settings::{Settings, variable};
+use crate::settings::{Settings, expand_home, variable};
 use crate::{data, terminal};
 
 /// Only for a command that runs turns.
@@ -64,9 +64,9 @@ fn settle(mut spec: ServerSpec, folder: &Path) -> anyhow::Result<ServerSpec> {
     if let Some(program) = &mut spec.command {
         let folder = std::path::absolute(folder.join("."))?;
         if program.components().count() > 1 {
-            *program = folder.join(&*program);
+            *program = folder.join(expand_home(program));
         }
-        spec.cwd = Some(folder.join(spec.cwd.unwrap_or_default()));
+        spec.cwd = Some(folder.join(expand_home(&spec.cwd.unwrap_or_default())));
     }
     Ok(spec)
 }

@@ -13,8 +13,8 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
-use knowhow::model::{ModelSpec, Placement, RemoteModel};
 use knowhow::SkillDraft;
+use knowhow::model::{ModelSpec, Placement, RemoteModel};
 use serde_json::{Value, json};
 
 use crate::harness::Server;
