@@ -1,16 +1,20 @@
 use std::collections::{BTreeSet, HashMap};
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
+use knowhow_search::Embedder;
 use knowhow_skill::{FileInfo, InvalidSkill, RootError, Skill, SkillDraft, SkillName};
 use knowhow_store::{SkillFilter, SkillRow, Store, StoreError};
 use uuid::Uuid;
 
+use crate::finder::Finder;
 use crate::space::Stored;
 use crate::{ActionError, DirSkillResolver, Entry, Opened, SkillList, SkillResolver, Snapshot, unblocked};
 
-/// How many spaces' lists are kept between turns.
-const KEPT_SPACES: usize = 256;
+/// How many spaces' lists and indexes are kept between turns.
+pub(crate) const KEPT: usize = 256;
 
 /// What a [`Catalog`] is made from.
 #[derive(Default)]
@@ -20,6 +24,10 @@ pub struct Sources {
     /// Reads the roots once and doesn't watch them, for a process that soon ends.
     pub read_once: bool,
     pub resolver: Option<Arc<dyn SkillResolver>>,
+    /// The list's size in characters, whatever the model.
+    pub list_budget: Option<usize>,
+    /// Without one, skills are ranked by keywords alone.
+    pub embedder: Option<Arc<dyn Embedder>>,
 }
 
 /// A mistake in the app's skills, which stops its start.
@@ -41,12 +49,28 @@ pub struct Catalog {
     declared: SkillList,
     folders: Option<DirSkillResolver>,
     resolver: Option<Arc<dyn SkillResolver>>,
+    finder: Arc<Finder>,
+}
+
+impl Drop for Catalog {
+    fn drop(&mut self) {
+        self.finder.stopped.cancel();
+    }
+}
+
+/// Inserts `value`, and drops any other if there are too many.
+pub(crate) fn keep<K: Clone + Eq + Hash, V>(kept: &mut HashMap<K, V>, key: K, value: V) {
+    if let Some(any) = kept.keys().next().filter(|_| kept.len() >= KEPT && !kept.contains_key(&key)).cloned()
+    {
+        kept.remove(&any);
+    }
+    kept.insert(key, value);
 }
 
 impl Catalog {
     /// Checks the declared skills and reads the roots.
     pub async fn open(sources: Sources, store: Store) -> Result<Self, CatalogError> {
-        let Sources { declared, roots, read_once, resolver } = sources;
+        let Sources { declared, roots, read_once, resolver, list_budget, embedder } = sources;
         let declared = declared.into_iter().map(SkillDraft::check).collect::<Result<Vec<_>, _>>()?;
         let mut names = BTreeSet::new();
         if let Some(twin) = declared.iter().find(|skill| !names.insert(&skill.name)) {
@@ -55,7 +79,20 @@ impl Catalog {
         let read = move || (!roots.is_empty()).then(|| DirSkillResolver::open(roots, !read_once)).transpose();
         let folders = unblocked(read).await?;
         let declared = SkillList::new(declared.into_iter().map(Entry::declared), Vec::new());
-        Ok(Self { store, spaces: Mutex::default(), declared, folders, resolver })
+        let finder = Arc::new(Finder::new(list_budget, embedder));
+        Ok(Self { store, spaces: Mutex::default(), declared, folders, resolver, finder })
+    }
+
+    /// Stops indexing and embedding, and waits for the uses that are being counted.
+    pub async fn shut_down(&self) {
+        self.finder.stopped.cancel();
+        self.finder.tasks.close();
+        self.finder.tasks.wait().await;
+    }
+
+    /// A space's skills as they are now.
+    pub async fn space(&self, space_id: Uuid) -> Result<Snapshot, StoreError> {
+        self.in_space(space_id, self.store.version_of_skills(space_id).await?).await
     }
 
     /// The skills that are no space's, as they are now.
@@ -75,14 +112,10 @@ impl Catalog {
                 rows.into_iter().filter(|row| row.revision.enabled).filter_map(Entry::stored),
                 Vec::new(),
             );
-            let mut spaces = spaces();
-            if let Some(&any) = spaces.keys().next().filter(|_| spaces.len() >= KEPT_SPACES) {
-                spaces.remove(&any);
-            }
-            spaces.insert(space_id, (version, list.clone()));
+            keep(&mut spaces(), space_id, (version, list.clone()));
             list
         };
-        Ok(self.snapshot(Some(list)).await)
+        Ok(Snapshot { space: Some((space_id, version)), ..self.snapshot(Some(list)).await })
     }
 
     /// One revision of a space's skill, with every file.
@@ -111,6 +144,17 @@ impl Catalog {
             lists.push(resolver.list().await);
         }
         let app_lists = 1 + usize::from(self.folders.is_some());
-        Snapshot { lists, app_lists, store: self.store.clone(), resolver: self.resolver.clone(), only: None }
+        Snapshot {
+            lists,
+            app_lists,
+            store: self.store.clone(),
+            resolver: self.resolver.clone(),
+            only: None,
+            finder: Arc::clone(&self.finder),
+            space: None,
+            context: usize::MAX,
+            taken: Instant::now(),
+            counts_uses: true,
+        }
     }
 }

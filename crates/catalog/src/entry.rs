@@ -131,13 +131,31 @@ impl Entry {
         }
     }
 
+    /// The number of a space's skill's revision.
+    pub fn revision(&self) -> Option<usize> {
+        if let Body::Stored(row) = &self.body { Some(row.revision.number) } else { None }
+    }
+
     /// Its id, with the revision of a space's skill.
     pub(crate) fn version(&self) -> String {
-        if let Body::Stored(row) = &self.body {
-            format!("{}@{}", row.id, row.revision.number)
-        } else {
-            self.id()
-        }
+        self.revision().map_or_else(|| self.id(), |revision| format!("{}@{revision}", self.id()))
+    }
+
+    /// The id and the revision in a named skill's [`Addition::source`](knowhow_chat::Addition::source).
+    pub fn split_version(version: &str) -> (&str, Option<usize>) {
+        version.split_once('@').map_or((version, None), |(id, revision)| (id, revision.parse().ok()))
+    }
+
+    /// Whether a search would see no difference between it and another of its name.
+    pub(crate) fn says_the_same(&self, other: &Self) -> bool {
+        self.description == other.description
+            && match (&self.body, &other.body) {
+                (Body::Held(ours), Body::Held(theirs)) => ours.instructions == theirs.instructions,
+                (Body::Stored(ours), Body::Stored(theirs)) => {
+                    (ours.id, &ours.revision.manifest) == (theirs.id, &theirs.revision.manifest)
+                }
+                (ours, theirs) => matches!((ours, theirs), (Body::Unresolved, Body::Unresolved)),
+            }
     }
 
     pub fn source(&self) -> Source {

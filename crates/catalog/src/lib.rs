@@ -1,4 +1,4 @@
-//! Skills as a plugin of chat: where they come from, the actions that change them, the list in the prompt, and `read_skill`.
+//! Skills as a plugin of chat: where they come from, the actions that change them, the list in the prompt, and the tools that find and read them.
 //!
 //! ```
 //! use knowhow_catalog::{Catalog, Sources};
@@ -17,6 +17,9 @@
 mod catalog;
 mod dir;
 mod entry;
+mod find_skills;
+mod finder;
+mod listing;
 mod pages;
 mod prompt;
 mod read_skill;
@@ -27,7 +30,10 @@ mod space;
 pub use catalog::{Catalog, CatalogError, Sources};
 pub use dir::DirSkillResolver;
 pub use entry::{Entry, Opened, Source};
-pub use read_skill::READ_SKILL;
+pub use find_skills::{FIND_SKILLS, find_skills_spec};
+pub use finder::{Audience, Match, Patience, Progress, Ranked};
+pub use listing::{ListForm, Listed, Listing};
+pub use read_skill::{READ_SKILL, argument, read_skill_spec};
 pub use resolver::{SkillList, SkillResolver, Unused};
 pub use snapshot::{Found, Snapshot};
 pub use space::{

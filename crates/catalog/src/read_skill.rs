@@ -1,19 +1,26 @@
-//! The agent's one tool for skills. Every wrong guess is answered with what there is.
+//! The tool that reads skills. Every wrong guess is answered with what there is.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::HashSet;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use knowhow_chat::{Tool, ToolError, TurnInfo, one_line};
 use knowhow_model::ToolSpec;
+use knowhow_search::nearest_names;
 use knowhow_skill::{FilePath, is_skill_md};
+use knowhow_store::StoreError;
 use serde_json::{Value, json};
 
+use crate::find_skills::described;
 use crate::pages::page;
 use crate::prompt::{files_note, name_files};
-use crate::{Found, Snapshot};
+use crate::{Audience, Entry, Found, Patience, Snapshot, unblocked};
 
 /// The tool's name, which no host's tool may have.
 pub const READ_SKILL: &str = "read_skill";
-const NAMED_SKILLS: usize = 100;
+/// With more skills than this, a wrong name is answered with the nearest and not with all.
+const NAMED_SKILLS: usize = 30;
+const NEAREST_SKILLS: usize = 3;
+const SHOWN_CHARS: usize = 200;
 
 static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
     name: READ_SKILL.into(),
@@ -29,10 +36,44 @@ static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
     }),
 });
 
+pub fn read_skill_spec() -> &'static ToolSpec {
+    &SPEC
+}
+
+/// The tool for one turn.
 pub(crate) struct ReadSkill {
-    pub(crate) skills: Snapshot,
+    skills: Snapshot,
     /// The skill that the user named, whose files can be read even if it is kept from the model.
-    pub(crate) named: Option<Found>,
+    named: Option<Found>,
+    wrong_names: Mutex<HashSet<String>>,
+    /// A skill that is read twice in a turn is used once.
+    counted: Mutex<HashSet<String>>,
+}
+
+impl Snapshot {
+    /// The answer of `read_skill`.
+    pub async fn read_skill(&self, arguments: &Value) -> Result<String, ToolError> {
+        ReadSkill::new(self.clone(), None).answer(arguments).await
+    }
+
+    /// The skills that the model most likely meant by a wrong name: by spelling, and past the budget by search.
+    async fn nearest(&self, wrong: &str) -> Result<Vec<Arc<Entry>>, StoreError> {
+        let (snapshot, name) = (self.clone(), wrong.to_owned());
+        let mut nearest: Vec<_> = unblocked(move || {
+            let entries = snapshot.entries();
+            let names = entries.iter().filter(|entry| entry.invocation.by_model).map(|entry| &entry.name);
+            let nearest = nearest_names(&name, names).into_iter().take(NEAREST_SKILLS);
+            nearest.filter_map(|name| snapshot.entry(name).cloned()).collect()
+        })
+        .await;
+        if self.listing().await?.is_over_budget() {
+            let found = self.search(wrong, Audience::Model, NEAREST_SKILLS, Patience::Brief).await?;
+            let fitting = found.matches.into_iter().take(found.suggested).map(|found| found.entry);
+            let is_new = |entry: &Arc<Entry>| nearest.iter().all(|near| near.name != entry.name);
+            nearest.extend(fitting.filter(is_new).take(NEAREST_SKILLS - 1).collect::<Vec<_>>());
+        }
+        Ok(nearest)
+    }
 }
 
 #[async_trait::async_trait]
@@ -51,7 +92,18 @@ impl Tool for ReadSkill {
     }
 
     async fn call(&self, arguments: Value, _: Arc<TurnInfo>) -> Result<String, ToolError> {
-        let text = |key| argument(&arguments, key);
+        self.answer(&arguments).await
+    }
+}
+
+impl ReadSkill {
+    pub(crate) fn new(skills: Snapshot, named: Option<Found>) -> Self {
+        let counted = Mutex::new(named.iter().map(|named| named.entry.name.to_string()).collect());
+        Self { skills, named, wrong_names: Mutex::default(), counted }
+    }
+
+    async fn answer(&self, arguments: &Value) -> Result<String, ToolError> {
+        let text = |key| argument(arguments, key);
         let (name, file) = (text("name"), text("file"));
         let number = match text("page").as_str() {
             "" | "0" => 1,
@@ -70,7 +122,10 @@ impl Tool for ReadSkill {
             Some(named) => Some(named),
             None => self.skills.find(&name).await?.filter(|skill| skill.entry.invocation.by_model),
         };
-        let skill = skill.ok_or_else(|| self.no_such_skill(&name))?;
+        let Some(skill) = skill else {
+            return Err(self.no_such_skill(&one_line(&name, SHOWN_CHARS)).await?.into());
+        };
+        let mut gives_instructions = wants_instructions;
         let text = if wants_instructions {
             format!("{}{}", skill.text.instructions, files_note(&skill.text.files))
         } else if skill.text.files.is_empty()
@@ -78,6 +133,7 @@ impl Tool for ReadSkill {
             && file.parse::<FilePath>().is_ok()
         {
             // Small models fill in every parameter, and don't take a hint to leave one out.
+            gives_instructions = true;
             format!(
                 "No file {file:?} in {name}. It has only its instructions:\n\n{}",
                 skill.text.instructions
@@ -85,28 +141,51 @@ impl Tool for ReadSkill {
         } else {
             read_file(&skill, &file).await?
         };
-        Ok(page(&text, number)?)
+        let page = page(&text, number)?;
+        if gives_instructions && number == 1 && is_first(&self.counted, &name) {
+            self.skills.count_use(&skill.entry).await;
+        }
+        Ok(page)
     }
-}
 
-impl ReadSkill {
-    fn no_such_skill(&self, name: &str) -> String {
+    /// A weak model repeats a wrong call as long as the answer is the same, so this says what to do instead.
+    async fn no_such_skill(&self, name: &str) -> Result<String, StoreError> {
+        let nearest = self.skills.nearest(name).await?;
+        let call = nearest.first().map(|entry| json!({"name": entry.name.as_str()}));
+        if !is_first(&self.wrong_names, name) {
+            let or_call = call.map(|call| format!("call read_skill with {call}, or ")).unwrap_or_default();
+            return Ok(format!(
+                "You have tried {name:?} before, and there is no such skill. Don't repeat it: {or_call}answer the user now without a skill."
+            ));
+        }
         let entries = self.skills.entries();
         let names: Vec<_> =
             entries.iter().filter(|e| e.invocation.by_model).map(|e| e.name.as_str()).collect();
-        let yours = match names.len() {
-            0 => "none".to_owned(),
-            1..=NAMED_SKILLS => names.join(", "),
-            all => {
-                format!("{}, and {} more in your list", names[..NAMED_SKILLS].join(", "), all - NAMED_SKILLS)
+        let yours = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        let advice = match call {
+            None if names.len() <= NAMED_SKILLS => format!("Yours: {yours}."),
+            Some(call) if names.len() <= NAMED_SKILLS => {
+                format!("Yours: {yours}. For the nearest, call read_skill with {call}.")
             }
+            None => {
+                "None has a name like it. Use a name exactly as you were given it, or go on without a skill."
+                    .into()
+            }
+            Some(call) => format!(
+                "The nearest, as data:\n{}\nFor the first, call read_skill with {call}.",
+                described(&nearest)
+            ),
         };
-        format!("No skill {:?} here. Yours: {yours}.", one_line(name, 200))
+        Ok(format!("No skill {name:?} here. {advice}"))
     }
 }
 
-/// Models write a number for a name, and a string for a number.
-fn argument(arguments: &Value, key: &str) -> String {
+fn is_first(seen: &Mutex<HashSet<String>>, name: &str) -> bool {
+    seen.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned())
+}
+
+/// A tool's argument as trimmed text. Models write a number for a name, and a string for a number.
+pub fn argument(arguments: &Value, key: &str) -> String {
     match &arguments[key] {
         Value::String(text) => text.trim().to_owned(),
         Value::Null => String::new(),
@@ -115,7 +194,7 @@ fn argument(arguments: &Value, key: &str) -> String {
 }
 
 async fn read_file(skill: &Found, path: &str) -> Result<String, String> {
-    let (name, files, shown) = (&skill.entry.name, &skill.text.files, one_line(path, 200));
+    let (name, files, shown) = (&skill.entry.name, &skill.text.files, one_line(path, SHOWN_CHARS));
     if let Some(bytes) = skill.text.file(path).await.map_err(|error| error.to_string())? {
         return Ok(match knowhow_skill::decode(&bytes) {
             Ok(text) if text.is_empty() => format!("{shown:?} is empty."),

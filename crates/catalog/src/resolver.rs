@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use knowhow_skill::{Problem, SkillName};
 
@@ -54,6 +54,24 @@ impl SkillList {
             by_name.entry(entry.name.clone()).or_insert_with(|| Arc::new(entry));
         }
         Self { entries: Arc::new(by_name), unused: unused.into() }
+    }
+
+    /// Whether one is a clone of the other, or both are empty.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        ListMark::of(self).is(other)
+    }
+}
+
+/// Recognizes a list's clones, without keeping its skills in memory.
+pub(crate) struct ListMark(Option<Weak<BTreeMap<SkillName, Arc<Entry>>>>);
+
+impl ListMark {
+    pub(crate) fn of(list: &SkillList) -> Self {
+        Self((!list.entries.is_empty()).then(|| Arc::downgrade(&list.entries)))
+    }
+
+    pub(crate) fn is(&self, list: &SkillList) -> bool {
+        self.0.as_ref().map_or(list.entries.is_empty(), |ours| ours.as_ptr() == Arc::as_ptr(&list.entries))
     }
 }
 

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Instant;
 
 use knowhow_skill::{Problem, SkillName};
 use knowhow_store::Store;
+use uuid::Uuid;
 
 use crate::entry::Body;
+use crate::finder::Finder;
 use crate::{ActionError, Entry, Opened, SkillList, SkillResolver, Source, Unused};
 
 /// The skills that one agent has at one moment.
@@ -19,6 +22,13 @@ pub struct Snapshot {
     pub(crate) store: Store,
     pub(crate) resolver: Option<Arc<dyn SkillResolver>>,
     pub(crate) only: Option<Arc<BTreeSet<SkillName>>>,
+    pub(crate) finder: Arc<Finder>,
+    /// Its space's id and `skills_version`.
+    pub(crate) space: Option<(Uuid, usize)>,
+    /// How many tokens the agent's model holds.
+    pub(crate) context: usize,
+    pub(crate) taken: Instant,
+    pub(crate) counts_uses: bool,
 }
 
 /// A skill with its instructions at hand.
@@ -33,6 +43,18 @@ impl Snapshot {
     #[must_use]
     pub fn only(self, only: Option<Arc<BTreeSet<SkillName>>>) -> Self {
         Self { only, ..self }
+    }
+
+    /// Makes the list's default budget smaller, if `model` has a small context.
+    #[must_use]
+    pub fn for_model(self, model: &dyn knowhow_model::Model) -> Self {
+        Self { context: model.profile().context, ..self }
+    }
+
+    /// For a look at what an agent would get, which is no use of a skill.
+    #[must_use]
+    pub fn uncounted(self) -> Self {
+        Self { counts_uses: false, ..self }
     }
 
     /// Whether the app has this name in a source that comes before a space's skills.
@@ -69,8 +91,9 @@ impl Snapshot {
 
     /// The skill with this name, whoever may call on it. An ill-formed or forbidden name is just not found.
     pub async fn find(&self, name: &str) -> Result<Option<Found>, ActionError> {
-        let may_have = |name: &SkillName| self.only.as_ref().is_none_or(|only| only.contains(name));
-        let Some(name) = name.trim().parse().ok().filter(may_have) else { return Ok(None) };
+        let Some(name) = name.trim().parse().ok().filter(|name: &SkillName| self.may_have(name)) else {
+            return Ok(None);
+        };
         let listed = self.entry(&name);
         let text = match listed.map(|entry| &entry.body) {
             Some(Body::Held(text)) => text.clone(),
@@ -98,7 +121,13 @@ impl Snapshot {
         })
     }
 
-    pub(crate) fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
+    /// Whether the agent's own list allows this name.
+    pub fn may_have(&self, name: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(name))
+    }
+
+    /// The listed skill with this name, even if the agent may not have it.
+    pub fn entry(&self, name: &str) -> Option<&Arc<Entry>> {
         self.lists.iter().find_map(|list| list.entries.get(name))
     }
 }

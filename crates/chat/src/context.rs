@@ -39,6 +39,8 @@ pub struct Addition {
     pub data: Option<String>,
     /// Names where the instructions and data came from, for [`Records::prompt`](crate::Records::prompt).
     pub source: Option<String>,
+    /// What people call the instructions, such as a skill's name.
+    pub title: Option<String>,
     /// Tools that go with the text, and see what it saw. They are cached too.
     pub tools: Vec<Arc<dyn Tool>>,
 }

@@ -38,7 +38,7 @@ pub use event::{Answer, Event, Outcome, ToolResult};
 pub use exchange::{Exchange, Step};
 pub use live::Turn;
 pub use question::{Preview, PreviewFormat, Question};
-pub use record::{PrefixChange, Records, Section, SentPrompt, TurnRecord, TurnStatus};
+pub use record::{PrefixChange, Records, Section, SentPrompt, TurnFacts, TurnRecord, TurnStatus};
 pub use text::{fenced, one_line};
 pub use tool::{FnTool, Proposal, Tool, ToolError};
 pub use turns::{Chat, Timing, TurnSpec};

@@ -11,6 +11,6 @@ impl TurnSpec {
             Section { name: "tools".into(), bytes: tools.to_string().len(), content: tools },
             Section { name: "system".into(), bytes: system.len(), content: system.into() },
         ];
-        Ok(SentPrompt { placement: self.placement, sections, system_changes: Vec::new() })
+        Ok(SentPrompt { record: None, placement: self.placement, sections, system_changes: Vec::new() })
     }
 }

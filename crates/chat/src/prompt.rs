@@ -38,6 +38,7 @@ impl Prompt {
                 this_turn.push(TurnText {
                     is_instructions,
                     source: addition.source.clone(),
+                    title: addition.title.clone().filter(|_| is_instructions),
                     bytes: text.len(),
                     digest: digest(&text),
                 });

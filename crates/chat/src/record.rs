@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::history::History;
-use crate::one_line;
+use crate::{Exchange, one_line};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Setup {
@@ -29,6 +29,8 @@ pub(crate) struct Setup {
 pub(crate) struct TurnText {
     pub(crate) is_instructions: bool,
     pub(crate) source: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) title: Option<String>,
     pub(crate) bytes: usize,
     pub(crate) digest: String,
 }
@@ -37,6 +39,9 @@ pub(crate) struct TurnText {
 pub(crate) struct Ending {
     pub(crate) status: TurnStatus,
     pub(crate) usage: Usage,
+    /// Left out if there was no other call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) first_call: Option<Usage>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_refused: bool,
 }
@@ -68,6 +73,10 @@ pub struct TurnRecord {
     pub started_at: Timestamp,
     /// Of the model calls that finished, a compaction's included.
     pub usage: Usage,
+    /// Of the first call that answered, which says how much of the prompt was cached.
+    pub first_call: Usage,
+    /// The title of its instructions: the skill that it named.
+    pub skill: Option<String>,
     /// Why its prompt didn't start as the agent's last one did. With none, the cache could serve all of that.
     pub prefix_changes: Vec<PrefixChange>,
 }
@@ -93,6 +102,8 @@ pub enum PrefixChange {
 /// A turn's prompt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SentPrompt {
+    /// Null for a turn that is yet to come.
+    pub record: Option<TurnRecord>,
     /// Where the `instructions` sections went.
     pub placement: Placement,
     pub sections: Vec<Section>,
@@ -109,6 +120,18 @@ pub struct Section {
     pub bytes: usize,
     /// Text, or a list of tools or messages. Null for what wasn't stored and can't be made again.
     pub content: Value,
+}
+
+/// What went into a turn and came of it, for whoever gave its additions and tools.
+#[derive(Debug, Clone)]
+pub struct TurnFacts {
+    pub record: TurnRecord,
+    /// The lasting system text, unless a purge has removed it.
+    pub system: Option<String>,
+    pub instructions_sources: Vec<String>,
+    pub data_sources: Vec<String>,
+    /// The agent's turns that it still had in full, and last of all this one.
+    pub exchanges: Vec<Exchange>,
 }
 
 /// The records of one conversation.
@@ -142,10 +165,8 @@ impl Records<'_> {
         let Read { row, setup, .. } = &turns[at];
         let prefix = self.store.prefix(self.space_id, &row.prefix).await?;
         let (tools, system) = prefix.map(|prefix| (prefix.tools, prefix.system)).unzip();
-        let last = turns[..at]
-            .iter()
-            .rfind(|last| last.row.agent == row.agent)
-            .filter(|last| last.setup.system != setup.system);
+        let last = last_of_agent(&turns, at);
+        let (record, last) = (turns[at].record(last), last.filter(|last| last.setup.system != setup.system));
         let mut system_changes = Vec::new();
         if let Some((last, system)) = last.zip(system.as_ref()) {
             system_changes.extend(
@@ -157,8 +178,7 @@ impl Records<'_> {
             );
         }
 
-        let end = turns.get(at + 1).map_or(usize::MAX, |next| next.row.position - 1);
-        let history = History::read(self.store, self.conversation_id, &row.agent, end).await?;
+        let history = History::read(self.store, self.conversation_id, &row.agent, end_of(&turns, at)).await?;
         let (mut messages, _) = history.seen_by(&row.agent)?;
         let user =
             messages.iter().rposition(|message| matches!(message, Message::User { .. })).unwrap_or_default();
@@ -177,7 +197,7 @@ impl Records<'_> {
             section("system", system.as_ref().map_or(0, String::len), json!(system)),
             of_messages("history", messages),
         ];
-        for TurnText { is_instructions, source, bytes, digest: sent } in &setup.this_turn {
+        for TurnText { is_instructions, source, bytes, digest: sent, .. } in &setup.this_turn {
             let text = if let Some(source) = source { remake(source.clone()).await } else { None };
             sections.push(section(
                 if *is_instructions { "instructions" } else { "data" },
@@ -186,7 +206,27 @@ impl Records<'_> {
             ));
         }
         sections.extend([of_messages("user", user), of_messages("steps", steps)]);
-        Ok(Some(SentPrompt { placement: setup.placement, sections, system_changes }))
+        Ok(Some(SentPrompt { record: Some(record), placement: setup.placement, sections, system_changes }))
+    }
+
+    pub async fn facts(&self, turn_id: Uuid) -> Result<Option<TurnFacts>, StoreError> {
+        let turns = self.read().await?;
+        let Some(at) = turns.iter().position(|turn| turn.row.id == turn_id) else { return Ok(None) };
+        let Read { row, setup, .. } = &turns[at];
+        let sources = |of_instructions| {
+            let texts = setup.this_turn.iter().filter(|text| text.is_instructions == of_instructions);
+            texts.filter_map(|text| text.source.clone()).collect()
+        };
+        let rows = self.store.unsummarized(self.conversation_id, &row.agent, end_of(&turns, at)).await?;
+        Ok(Some(TurnFacts {
+            record: turns[at].record(last_of_agent(&turns, at)),
+            system: self.store.prefix(self.space_id, &row.prefix).await?.map(|prefix| prefix.system),
+            instructions_sources: sources(true),
+            data_sources: sources(false),
+            exchanges: Exchange::of_rows(
+                rows.into_iter().filter(|other| other.agent == row.agent).collect(),
+            )?,
+        }))
     }
 
     async fn read(&self) -> Result<Vec<Read>, StoreError> {
@@ -198,6 +238,15 @@ impl Records<'_> {
             self.store.turns(self.conversation_id).await?.into_iter().map(read).collect();
         turns.map_err(|error| StoreError::Database(format!("a turn can't be read: {error}")))
     }
+}
+
+fn last_of_agent(turns: &[Read], at: usize) -> Option<&Read> {
+    turns[..at].iter().rfind(|last| last.row.agent == turns[at].row.agent)
+}
+
+/// The position of a turn's last message.
+fn end_of(turns: &[Read], at: usize) -> usize {
+    turns.get(at + 1).map_or(usize::MAX, |next| next.row.position - 1)
 }
 
 impl Read {
@@ -224,6 +273,11 @@ impl Read {
             status: ending.as_ref().map_or(unended, |ending| ending.status),
             started_at: row.started_at,
             usage: ending.as_ref().map(|ending| ending.usage).unwrap_or_default(),
+            first_call: ending
+                .as_ref()
+                .map(|ending| ending.first_call.unwrap_or(ending.usage))
+                .unwrap_or_default(),
+            skill: setup.this_turn.iter().find_map(|text| text.title.clone()),
             prefix_changes: changes
                 .into_iter()
                 .flatten()

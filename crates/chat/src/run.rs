@@ -1,6 +1,6 @@
 //! The turn loop: ask the model, run its tools, and ask again.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use knowhow_model::{Message, Model, ModelError, Reply, Request, Stop, ToolCall, Usage};
 use knowhow_store::{Lease, MessageRow, Store};
@@ -25,6 +25,7 @@ pub(crate) struct Run {
     pub(crate) model: Arc<dyn Model>,
     /// Outside the loop's future, so that a cancelled turn's is known too.
     pub(crate) usage: Mutex<Usage>,
+    pub(crate) first_call: OnceLock<Usage>,
 }
 
 /// How a turn ended, and its last message, which is stored together with the lease's release.
@@ -140,7 +141,12 @@ impl Run {
                     }
                     refits += 1;
                 }
-                reply => return Ok(reply.inspect(|reply| self.add_usage(reply.usage))?),
+                reply => {
+                    let reply = reply?;
+                    self.add_usage(reply.usage);
+                    let _ = self.first_call.set(reply.usage);
+                    return Ok(reply);
+                }
             }
         }
     }

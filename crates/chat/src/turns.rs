@@ -99,6 +99,7 @@ impl Chat {
             info: Arc::new(info),
             model,
             usage: Mutex::default(),
+            first_call: std::sync::OnceLock::new(),
         };
         // The task makes the claim, so that a caller who goes away can't leave one without a turn.
         let (began, has_begun) = oneshot::channel();
@@ -153,7 +154,8 @@ impl Chat {
             Outcome::Cancelled => TurnStatus::Cancelled,
             Outcome::Failed(_) => TurnStatus::Failed,
         };
-        let ending = serde_json::to_string(&Ending { status, usage: run.usage(), was_refused })
+        let first_call = run.first_call.get().copied().filter(|first| *first != run.usage());
+        let ending = serde_json::to_string(&Ending { status, usage: run.usage(), first_call, was_refused })
             .expect("it is plain data");
         let outcome = match (self.store.end_turn(lease, last, ending).await, outcome) {
             (Err(error), Outcome::Answered(_) | Outcome::Failed(ChatError::CutOff)) => {

@@ -10,6 +10,7 @@ mod chat;
 mod client;
 mod config;
 mod data;
+mod embedder;
 mod mcp;
 mod models;
 mod output;

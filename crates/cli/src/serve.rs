@@ -78,11 +78,21 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     tokio::select! {
         served = knowhow_server::serve(listener, knowhow_server::router(&app)) => served?,
+        never = prepare_search(&app) => never,
         () = stop => terminal::note("Stopping."),
     }
     app.shut_down(GRACE).await;
     settings.config.servers.close().await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Has a large library indexed and embedded before its first turn, while the server already answers.
+async fn prepare_search(app: &knowhow::Knowhow) {
+    let owner = app.owner();
+    if let Some(space) = owner.me().await.ok().and_then(|me| me.space) {
+        let _ = owner.search_status(&space).await;
+    }
+    std::future::pending().await
 }
 
 /// Ctrl-C, or a service manager's SIGTERM.

@@ -58,10 +58,11 @@ impl Settings {
 
     /// The app but for its database. A command that runs no turn leaves out the models, and needs no key.
     pub(crate) fn builder(&self, models: Option<ModelArgs>) -> anyhow::Result<Builder> {
+        let app = crate::embedder::add_to(Knowhow::builder(), self, models.is_some())?;
         let models = models.map(|args| Models::connect(self, args)).transpose()?.unwrap_or_default();
         let placement = variable("KNOWHOW_SKILL_PLACEMENT").map(|text| text.parse()).transpose();
         let placement = placement.context("KNOWHOW_SKILL_PLACEMENT")?.or(self.config.skill_placement);
-        let app = placement.into_iter().fold(models.add_to(Knowhow::builder()), Builder::skill_placement);
+        let app = placement.into_iter().fold(models.add_to(app), Builder::skill_placement);
         let from_config =
             self.config.skills_dirs.iter().map(|root| self.config.folder.join(expand_home(root)));
         let roots = roots(&self.args.skills, variable, from_config.collect());

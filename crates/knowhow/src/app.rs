@@ -74,6 +74,7 @@ impl Knowhow {
     /// Gives running turns `grace` to end, and then cancels them.
     pub async fn shut_down(&self, grace: Duration) {
         self.0.chat.shut_down(grace).await;
+        self.0.catalog.shut_down().await;
     }
 
     fn caller(&self, user: Named) -> Caller {

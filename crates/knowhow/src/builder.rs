@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use knowhow_catalog::{Catalog, CatalogError, READ_SKILL, SkillResolver, Sources};
+use knowhow_catalog::{Catalog, CatalogError, FIND_SKILLS, READ_SKILL, SkillResolver, Sources};
 use knowhow_chat::{Chat, Context, Timing, Tool};
 use knowhow_model::{Model, OfflineModel, Placement};
 use knowhow_skill::SkillDraft;
@@ -14,7 +14,7 @@ use crate::tokens::hash_token;
 use crate::{Agent, Knowhow, SAVE_SKILL, defaults};
 
 /// The names of Knowhow's own tools, which no other tool may have.
-pub const OWN_TOOLS: [&str; 3] = ["find_skills", READ_SKILL, SAVE_SKILL];
+pub const OWN_TOOLS: [&str; 3] = [FIND_SKILLS, READ_SKILL, SAVE_SKILL];
 
 /// Describes an app. With nothing set, it has the agent `north` with the skill `planning`, an offline
 /// model and a database in memory, and it reads no folder.
@@ -114,6 +114,18 @@ impl Builder {
     /// Installs the host's own source of skills, which is asked last.
     pub fn skill_resolver(mut self, resolver: impl SkillResolver + 'static) -> Self {
         self.sources.resolver = Some(Arc::new(resolver));
+        self
+    }
+
+    /// Sets the size of the list of skills in characters. The default is 32,000, and less for a model with a small context.
+    pub fn list_budget(mut self, characters: usize) -> Self {
+        self.sources.list_budget = Some(characters);
+        self
+    }
+
+    /// Lets search rank by meaning too. It isn't called until a list is over its budget, or a search waits for it.
+    pub fn embedder(mut self, embedder: impl crate::Embedder + 'static) -> Self {
+        self.sources.embedder = Some(Arc::new(embedder));
         self
     }
 

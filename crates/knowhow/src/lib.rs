@@ -54,8 +54,9 @@ pub use conversations::{ChatMessage, Conversation, ConversationQuery, Speaker, T
 pub use defaults::planning;
 pub use error::{Code, Error, Result};
 pub use knowhow_catalog::{
-    Action, DirSkillResolver, Entry, ImportItem, ImportOptions, ImportOutcome, ImportReport, NewFile,
-    NewSkill, OnConflict, Origin, SkillList, SkillPatch, SkillResolver, Snapshot, Source, Unused,
+    Action, DirSkillResolver, Entry, ImportItem, ImportOptions, ImportOutcome, ImportReport, ListForm,
+    Listed, NewFile, NewSkill, OnConflict, Origin, SkillList, SkillPatch, SkillResolver, Snapshot, Source,
+    Unused,
 };
 pub use knowhow_chat::{
     Addition, Answer, Context, Event, Exchange, FnTool, Named, Outcome, PrefixChange, Preview, PreviewFormat,
@@ -63,13 +64,15 @@ pub use knowhow_chat::{
     TurnRecord, TurnStatus,
 };
 pub use knowhow_model as model;
+pub use knowhow_search::{EmbedError, Embedder, RemoteEmbedder};
 pub use knowhow_skill::{self as format, SkillDraft, SkillName};
 pub use knowhow_store::{BackupError, Database, PostgresUrl, backup, restore};
 pub use page::{Page, PageRequest};
 pub use sessions::{Session, SessionOptions};
 pub use skills::{
-    Created, Diff, Importer, Restore, Revision, SAVE_SKILL, SkillDetail, SkillQuery, SkillSummary,
-    UnusedSkill,
+    Created, DayUse, Diff, Explanation, Importer, Likeness, ListState, LookAlike, Ranking, Reason, Restore,
+    Revision, SAVE_SKILL, SearchHit, SearchRequest, SearchResults, SearchStatus, SkillDetail, SkillQuery,
+    SkillStats, SkillSummary, Trace, TracedSkill, Trial, TrialRequest, UnusedSkill,
 };
 pub use spaces::{Member, Space, SpacePatch};
 pub use tokens::{IssuedToken, NewGuestToken, NewToken, Token, random_token};

@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use knowhow_chat::{Answer, Context, Named, Outcome, Turn, TurnInfo, TurnSpec};
+use knowhow_chat::{Answer, Named, Outcome, Turn, TurnInfo, TurnSpec};
 use knowhow_model::{Image, Model};
 use uuid::Uuid;
 
 use crate::access::must_be_active;
 use crate::error::quoted;
+use crate::skills::Earlier;
 use crate::{Caller, Code, Error, Result};
 
 /// What a user says in one turn.
@@ -55,12 +56,11 @@ impl Caller {
         let agent = self.agent(given(input.agent.as_deref()).unwrap_or(&conversation.agent))?;
         let model = given(input.model.as_deref()).map_or(Ok(&agent.model), |name| self.model(name))?;
         let skills = app.catalog.in_space(conversation.space_id, conversation.skills_version).await?;
-        let skills = skills.only(agent.skills.clone());
+        let skills = skills.only(agent.skills.clone()).for_model(&**model);
         let save_skill = self.save_skill_tool(&conversation, agent, &skills);
-        let skills = skills.for_turn(given(input.skill.as_deref())).await?;
-        let skills = skills.ok_or_else(|| {
-            Error::new(Code::SkillNotFound, "This agent has no skill by that name, so the turn didn't run.")
-        })?;
+        let earlier = Earlier::InConversation(conversation.id);
+        let mut skills =
+            self.turn_skills(skills, given(input.skill.as_deref()), &input.text, earlier).await?;
         // The list comes last, as it is the part of the system text that changes most.
         let contexts = [&agent.instructions].into_iter().chain(&app.contexts).cloned();
         let spec = TurnSpec {
@@ -75,10 +75,12 @@ impl Caller {
             label: input.label,
             placement: app.placement.unwrap_or(model.profile().placement),
             model: Arc::clone(model),
-            contexts: contexts.chain([Arc::new(skills) as Arc<dyn Context>]).collect(),
+            contexts: contexts.chain(skills.contexts()).collect(),
             tools: app.tools.iter().chain(&agent.tools).cloned().chain(save_skill).collect(),
         };
-        Ok(app.chat.start(spec).await?)
+        let turn = app.chat.start(spec).await?;
+        skills.count_named();
+        Ok(turn)
     }
 
     /// One of the configured models. A guest has only their agent's, as another may cost far more.

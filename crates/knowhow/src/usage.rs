@@ -28,13 +28,16 @@ impl Caller {
         let records = self.records(conversation).await?;
         self.must_be_no_guest()?;
         let catalog = &self.app.catalog;
-        let prompt =
-            records.prompt(turn, |source| async move { catalog.named_section(&source).await }).await?;
-        prompt.ok_or_else(|| Error::new(Code::NotFound, format!("No turn \"{turn}\" in this conversation.")))
+        let prompt = records.prompt(turn, |source| async move { catalog.section(&source).await }).await?;
+        prompt.ok_or_else(|| no_such_turn(turn))
     }
 
-    async fn records(&self, conversation_id: Uuid) -> Result<Records<'_>> {
+    pub(crate) async fn records(&self, conversation_id: Uuid) -> Result<Records<'_>> {
         let space_id = self.own_conversation(conversation_id).await?.space_id;
         Ok(Records { store: &self.app.store, conversation_id, space_id })
     }
+}
+
+pub(crate) fn no_such_turn(turn: Uuid) -> Error {
+    Error::new(Code::NotFound, format!("No turn \"{turn}\" in this conversation."))
 }

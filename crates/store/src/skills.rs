@@ -59,6 +59,10 @@ pub struct SkillWrite {
 pub struct SkillFilter<'a> {
     pub deleted: bool,
     pub name: Option<&'a str>,
+    /// A part of the name.
+    pub containing: &'a str,
+    /// Only those that are switched off.
+    pub off: bool,
     /// The name and id to go on from.
     pub after: (&'a str, Uuid),
 }
@@ -97,7 +101,8 @@ impl Store {
         self.all(statement!(
             select_skills!(
                 "WHERE s.space_id = ?1 AND s.deleted = ?2 AND (s.name, s.id) > (?3, ?4) AND s.name <= ?5
-                     AND r.number = s.revision
+                     AND r.number = s.revision AND (?7 = '' OR replace(s.name, ?7, '') <> s.name)
+                     AND (?8 = 0 OR r.enabled = 0)
                  ORDER BY s.name, s.id LIMIT ?6"
             ),
             space_id,
@@ -107,6 +112,8 @@ impl Store {
             // Sorts after every name.
             filter.name.unwrap_or("~"),
             limit,
+            filter.containing,
+            filter.off,
         ))
         .await
     }

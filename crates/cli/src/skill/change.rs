@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use knowhow::format::{FilePath, is_executable, limits};
-use knowhow::{Created, NewFile, NewSkill, SkillDetail, SkillDraft, SkillPatch};
+use knowhow::{Created, Likeness, LookAlike, NewFile, NewSkill, Page, SkillDetail, SkillDraft, SkillPatch};
 use reqwest::Method;
 use serde_json::json;
 
@@ -90,7 +90,10 @@ impl Space {
                 frontmatter,
                 files,
             };
-            self.client.post(&["spaces", &self.name, "skills"]).with(&new).json::<Created>().await
+            let created: Created =
+                self.client.post(&["spaces", &self.name, "skills"]).with(&new).json().await?;
+            self.warn_of_look_alikes(&created.name, &new.description).await;
+            anyhow::Ok(created)
         };
         let created = if let Some(path) = &fields.from {
             send(name, fields.description, editor::read(path)?).await?
@@ -162,6 +165,9 @@ impl Space {
             };
             editor::edit(&text, save).await?
         };
+        if skill.summary.description != current.summary.description {
+            self.warn_of_look_alikes(&skill.summary.name, &skill.summary.description).await;
+        }
         let did = if skill.summary.revision == seen { "Nothing changed:" } else { "Saved:" };
         self.report(&skill, did)
     }
@@ -170,6 +176,14 @@ impl Space {
         let patch = SkillPatch { enabled: Some(enabled), ..SkillPatch::default() };
         let skill = self.patch(&self.id_of(name, Prefer::Live).await?, &patch, None).await?;
         self.report(&skill, if enabled { "Switched on:" } else { "Switched off:" })
+    }
+
+    pub(super) async fn pin(&self, name: &str, pinned: bool) -> anyhow::Result<()> {
+        let (id, pin) = (self.id_of(name, Prefer::InUse).await?, json!({"pinned": pinned}));
+        self.client.call(Method::PUT, &["spaces", &self.name, "pins", &id]).with(&pin).send().await?;
+        let did = if pinned { "Pinned" } else { "Unpinned" };
+        self.output
+            .done(&json!({"skill": id, "pinned": pinned}), format_args!("{did} {name} in {}.", self.name))
     }
 
     pub(super) async fn remove(&self, RmArgs { name, purge, yes }: RmArgs) -> anyhow::Result<()> {
@@ -195,6 +209,21 @@ impl Space {
                 skill.summary.revision.unwrap_or(0)
             ),
         )
+    }
+
+    /// The skill is saved already, so a failure here is no reason to fail.
+    async fn warn_of_look_alikes(&self, name: &str, description: &str) {
+        let of = Likeness { name: name.into(), description: description.into() };
+        let others = self
+            .client
+            .post(&["spaces", &self.name, "look-alikes"])
+            .with(&of)
+            .json::<Page<LookAlike>>()
+            .await;
+        others
+            .iter()
+            .flat_map(|others| &others.items)
+            .for_each(|other| crate::terminal::warning(&other.warning));
     }
 
     async fn patch(&self, id: &str, patch: &SkillPatch, seen: Option<usize>) -> anyhow::Result<SkillDetail> {

@@ -1,11 +1,13 @@
 mod change;
 mod check;
 mod editor;
+mod eval;
 mod export;
 mod history;
 mod import;
 mod index;
 mod pull;
+mod search;
 mod source;
 mod view;
 
@@ -36,6 +38,10 @@ enum Command {
     List(view::ListArgs),
     /// Print a skill's instructions, or one of its files.
     Show(view::ShowArgs),
+    /// Rank the skills for a request, by keywords and by meaning.
+    Search(search::Args),
+    /// Measure how often the right skill is found for your requests.
+    Eval(eval::Args),
     /// Say what is wrong with the skills in some folders. It needs no server or data folder.
     Check(check::Args),
     /// Write a new skill.
@@ -50,6 +56,10 @@ enum Command {
     Enable { name: String },
     /// Switch a skill off, so that no agent has it.
     Disable { name: String },
+    /// Keep a skill's whole line in a list that is over its budget.
+    Pin { name: String },
+    /// Undo a pin.
+    Unpin { name: String },
     /// Delete a skill. It can be restored, unless it is purged.
     Rm(change::RmArgs),
     /// List a skill's revisions.
@@ -75,16 +85,26 @@ pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow
     let access = match &command {
         Command::Check(args) => return check::run(args, output),
         Command::New(_) | Command::Add(_) => Access::Write,
+        // These keep embeddings.
+        Command::Search(_) | Command::Eval(_) | Command::Pin { .. } => Access::Write,
         // The others change only what is there already.
         _ => Access::Read,
     };
-    let client = target.connect(access).await?;
+    let models = if let Command::Eval(args) = &command { args.models(target.is_remote())? } else { None };
+    let client = match models {
+        Some(models) => target.connect_to_chat(models, false).await?,
+        None => target.connect(access).await?,
+    };
     let space = Space { name: output.relay(client.space(space).await)?, client, output };
     let done = match command {
         Command::Check(_) => unreachable!("it needs no space"),
         Command::Add(args) => return output.relay(space.add(args).await),
         Command::Sync(args) => return output.relay(space.sync(args).await),
         Command::Pull(args) => return output.relay(space.pull(args).await),
+        Command::Eval(args) => return output.relay(space.eval(args).await),
+        Command::Search(args) => space.search(args).await,
+        Command::Pin { name } => space.pin(&name, true).await,
+        Command::Unpin { name } => space.pin(&name, false).await,
         Command::List(args) => space.list(args).await,
         Command::Show(args) => space.show(args).await,
         Command::New(args) => space.create(args).await,

@@ -25,7 +25,8 @@ pub(super) struct ShowArgs {
 
 impl Space {
     pub(super) async fn list(&self, ListArgs { deleted }: ListArgs) -> anyhow::Result<()> {
-        let skills = self.skills(&SkillQuery { name: None, deleted, paths: self.output.json }).await?;
+        let skills =
+            self.skills(&SkillQuery { deleted, paths: self.output.json, ..SkillQuery::default() }).await?;
         if self.output.json {
             terminal::json(&skills.iter().map(to_json).collect::<Vec<_>>())?;
         } else {

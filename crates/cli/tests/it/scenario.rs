@@ -70,7 +70,7 @@ fn gist(step: Step, answer: &Value) -> (String, Value) {
 async fn by_library(me: &Caller, step: Step) -> Result<Value, Error> {
     let page = PageRequest::default();
     let id = async |name: &str| {
-        let query = |deleted| SkillQuery { name: Some(name.into()), deleted, paths: false };
+        let query = |deleted| SkillQuery { name: Some(name.into()), deleted, ..SkillQuery::default() };
         let found =
             [me.skills("home", &query(false), &page).await, me.skills("home", &query(true), &page).await];
         found.into_iter().flat_map(|page| page.unwrap().items).next().unwrap().id

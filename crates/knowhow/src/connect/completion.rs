@@ -7,6 +7,7 @@ use knowhow_model::{Controls, Message, ModelError, OnDelta, Reply, ToolSpec};
 use uuid::Uuid;
 
 use crate::access::must_be_active;
+use crate::skills::Earlier;
 use crate::{Caller, Code, Error, Result, Role};
 
 /// A whole conversation, for an agent to go on with.
@@ -45,13 +46,13 @@ impl Caller {
         let Some(Message::User { text, images, .. }) = before.pop() else {
             return Err(Error::invalid("The messages need one from the user."));
         };
-        let skills = app.catalog.in_space(space.id, app.store.version_of_skills(space.id).await?).await?;
         let named = skill.as_deref().map(str::trim).filter(|name| !name.is_empty());
-        let skills = skills.only(agent.skills.clone()).for_turn(named).await?.ok_or_else(|| {
-            Error::new(Code::SkillNotFound, "This agent has no skill by that name, so the turn didn't run.")
-        })?;
+        let earlier =
+            before.iter().rfind(|message| matches!(message, Message::User { .. })).map(Message::text);
+        let skills = self.snapshot(&space, Some(agent)).await?;
+        let mut skills = self.turn_skills(skills, named, &text, Earlier::Given(earlier)).await?;
         let system = system.iter().map(Message::text).collect::<Vec<_>>().join("\n\n");
-        let added = [Addition { system: Some(system), ..Addition::default() }, skills];
+        let system: Arc<dyn Context> = Arc::new(Addition { system: Some(system), ..Addition::default() });
         let contexts = [&agent.instructions].into_iter().chain(&app.contexts).cloned();
         let spec = TurnSpec {
             info: TurnInfo {
@@ -65,9 +66,13 @@ impl Caller {
             label: None,
             placement: app.placement.unwrap_or(agent.model.profile().placement),
             model: Arc::clone(&agent.model),
-            contexts: contexts.chain(added.map(|added| Arc::new(added) as Arc<dyn Context>)).collect(),
+            contexts: contexts.chain([system]).chain(skills.contexts()).collect(),
             tools: app.tools.iter().chain(&agent.tools).cloned().collect(),
         };
+        // A request that brings tool results goes on with a turn that has been counted.
+        if after.is_empty() {
+            skills.count_named();
+        }
         spec.complete(Given { before, after, tools, controls }, on_delta).await.map_err(|error| match error {
             // Here these are the caller's to mend, and a client retries what is the server's fault.
             ChatError::ToolNamedTwice(_) | ChatError::Model(ModelError::ContextFull(_)) => {

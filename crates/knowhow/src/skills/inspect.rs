@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use knowhow_catalog::{READ_SKILL, Snapshot};
+use knowhow_catalog::READ_SKILL;
 use knowhow_chat::{Context, Named, SentPrompt, TurnInfo, TurnSpec};
 use knowhow_store::SpaceRow;
 use serde_json::Value;
@@ -15,7 +15,14 @@ impl Caller {
     /// What `read_skill` answers an agent that calls it with `arguments`. For the space's members.
     pub async fn reading(&self, space: &str, agent: &str, arguments: Value) -> Result<String> {
         let (space, agent) = (self.space_as(space, Role::Member).await?, self.agent(agent)?);
-        let tools = self.skills_of(&space, agent).await?.for_turn(None).await?.unwrap_or_default().tools;
+        let tools = self
+            .snapshot(&space, Some(agent))
+            .await?
+            .uncounted()
+            .for_turn(None)
+            .await?
+            .unwrap_or_default()
+            .tools;
         let missing = |words: String| Error::new(Code::SkillNotFound, words);
         let tool = tools.iter().find(|tool| tool.spec().name == READ_SKILL);
         let tool = tool.ok_or_else(|| missing("This agent has no skill to read.".into()))?;
@@ -27,7 +34,7 @@ impl Caller {
     /// The tools and the system text that the caller's next turn with an agent starts with. For the space's members.
     pub async fn prefix(&self, space: &str, agent: &str) -> Result<SentPrompt> {
         let (space, agent, app) = (self.space_as(space, Role::Member).await?, self.agent(agent)?, &self.app);
-        let skills = self.skills_of(&space, agent).await?;
+        let skills = self.snapshot(&space, Some(agent)).await?;
         let is_manager = self.role_in(&space) == Some(Role::Manager);
         let save_skill = is_manager.then(|| self.save_skill_in(space.id, agent, &skills)).flatten();
         let skills: Arc<dyn Context> = Arc::new(skills.for_turn(None).await?.unwrap_or_default());
@@ -48,12 +55,7 @@ impl Caller {
         Ok(spec.prefix().await?)
     }
 
-    async fn skills_of(&self, space: &SpaceRow, agent: &CheckedAgent) -> Result<Snapshot> {
-        let version = self.app.store.version_of_skills(space.id).await?;
-        Ok(self.app.catalog.in_space(space.id, version).await?.only(agent.skills.clone()))
-    }
-
-    fn no_turn(&self, space: SpaceRow, agent: &CheckedAgent) -> TurnInfo {
+    pub(super) fn no_turn(&self, space: SpaceRow, agent: &CheckedAgent) -> TurnInfo {
         TurnInfo {
             user: self.user.clone(),
             space: Named { id: space.id, name: space.name },

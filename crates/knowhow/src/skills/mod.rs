@@ -4,7 +4,11 @@ mod change;
 mod history;
 mod inspect;
 mod save;
+mod search;
+mod stats;
+mod trace;
 mod transfer;
+mod turn;
 mod view;
 
 use knowhow_catalog::{Editor, Found};
@@ -14,7 +18,12 @@ use uuid::Uuid;
 pub use change::{Created, Restore};
 pub use history::{Diff, Revision};
 pub use save::SAVE_SKILL;
+pub use search::{Likeness, LookAlike, Ranking, SearchHit, SearchRequest, SearchResults, SearchStatus};
+pub use stats::{DayUse, ListState, SkillStats};
+pub use trace::{Explanation, Reason, Trace, TracedSkill};
 pub use transfer::Importer;
+pub(crate) use turn::Earlier;
+pub use turn::{Trial, TrialRequest};
 pub use view::{SkillDetail, SkillQuery, SkillSummary, UnusedSkill};
 
 use crate::access::{must_be_active, needs};

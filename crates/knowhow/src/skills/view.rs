@@ -72,6 +72,10 @@ pub struct SkillDetail {
 pub struct SkillQuery {
     /// Only those with exactly this name.
     pub name: Option<String>,
+    /// Only those whose names contain this, in any case.
+    pub containing: String,
+    /// Only those that are switched off.
+    pub off: bool,
     /// The space's deleted skills instead. For its managers.
     pub deleted: bool,
     /// Also gives the paths of each skill's files.
@@ -175,11 +179,12 @@ impl Caller {
         };
 
         let app = self.app.catalog.app().await;
-        let mut skills = Vec::new();
-        if !query.deleted && !after.is_some_and(|(in_space, ..)| in_space) {
+        let (mut skills, containing) = (Vec::new(), query.containing.trim().to_lowercase());
+        if !query.deleted && !query.off && !after.is_some_and(|(in_space, ..)| in_space) {
             let entries = app.entries().into_iter().filter(|entry| {
                 query.name.as_deref().is_none_or(|name| *entry.name == *name)
                     && after.is_none_or(|(_, name, _)| *entry.name > *name)
+                    && (containing.is_empty() || entry.name.to_lowercase().contains(&containing))
             });
             let summary = |entry: &Arc<Entry>| {
                 let paths =
@@ -192,6 +197,8 @@ impl Caller {
         let filter = SkillFilter {
             deleted: query.deleted,
             name: query.name.as_deref(),
+            containing: &containing,
+            off: query.off,
             after: in_space.unwrap_or_default(),
         };
         // A guest's page is filtered here, so it may take any number of rows to fill.

@@ -5,6 +5,7 @@ mod conversations;
 pub(crate) mod extract;
 mod openapi;
 pub(crate) mod respond;
+mod search;
 mod sharing;
 mod skills;
 mod team;
@@ -24,6 +25,7 @@ type Answer<T> = Result<T, Refusal>;
 fn table() -> Api {
     let mut api = Api::new();
     skills::add_to(&mut api);
+    search::add_to(&mut api);
     sharing::add_to(&mut api);
     team::add_to(&mut api);
     agents::add_to(&mut api);

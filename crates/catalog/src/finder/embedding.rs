@@ -1,0 +1,126 @@
+//! Gives a shelf's skills their vectors: from the store if any process has made them, or else from the model.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use knowhow_chat::one_line;
+use knowhow_search::{EmbedError, Embedder, Meaning, Vector};
+use knowhow_skill::limits::DESCRIPTION_CHARS;
+use knowhow_store::{EmbeddingRow, Store};
+use sha2::{Digest, Sha256};
+use tokio::sync::OnceCell;
+
+use super::lock;
+use super::shelf::Shelf;
+use crate::entry::Body;
+use crate::{Entry, unblocked};
+
+const BATCH: usize = 32;
+/// How long a model that has failed is left alone.
+const REST: Duration = Duration::from_secs(30);
+/// About what small models read of a text.
+const REQUEST_CHARS: usize = 2_000;
+
+pub(super) struct Embedding {
+    pub(super) embedder: Arc<dyn Embedder>,
+    meaning: OnceCell<Meaning>,
+    failure: Mutex<Option<(Instant, String)>>,
+}
+
+impl Embedding {
+    pub(super) fn new(embedder: Arc<dyn Embedder>) -> Self {
+        Self { embedder, meaning: OnceCell::new(), failure: Mutex::default() }
+    }
+
+    pub(super) fn is_loaded(&self) -> bool {
+        self.meaning.initialized()
+    }
+
+    /// Why the model's last call failed, if it did.
+    pub(super) fn failure(&self) -> Option<String> {
+        lock(&self.failure).as_ref().map(|(_, reason)| reason.clone())
+    }
+
+    pub(super) fn is_resting(&self) -> bool {
+        lock(&self.failure).as_ref().is_some_and(|(at, _)| at.elapsed() < REST)
+    }
+
+    /// Ends a rest, for someone who will wait for the answer.
+    pub(super) fn forgive(&self) {
+        *lock(&self.failure) = None;
+    }
+
+    /// A request's vector, if the model is loaded and gives it in time.
+    pub(super) async fn of_request(&self, request: &str, patience: Duration) -> Option<Vector> {
+        let meaning = self.meaning.get().filter(|_| !self.is_resting())?;
+        let answer =
+            tokio::time::timeout(patience, meaning.vectors(vec![one_line(request, REQUEST_CHARS)])).await;
+        // Being late once, as on a busy machine, is no reason to do without it for a while.
+        self.note(answer.ok()?)?.pop()
+    }
+
+    /// Goes on until the shelf has all its vectors, or the model fails.
+    pub(super) async fn fill(&self, shelf: &Arc<Shelf>, store: &Store) {
+        while !self.is_resting() {
+            let batch: Vec<_> = lock(&shelf.unembedded).values().take(BATCH).cloned().collect();
+            if batch.is_empty() {
+                return;
+            }
+            let Some(vectors) = self.note(self.vectors(&batch, store).await) else { return };
+            let shelf = Arc::clone(shelf);
+            unblocked(move || {
+                let (mut index, mut unembedded) = (shelf.write(), lock(&shelf.unembedded));
+                for (entry, vector) in vectors {
+                    // It may have been changed or removed meanwhile.
+                    if unembedded.get(&entry.name).is_some_and(|now| now.description == entry.description) {
+                        unembedded.remove(&entry.name);
+                        index.set_vector(&entry.name, vector);
+                    }
+                }
+            })
+            .await;
+        }
+    }
+
+    async fn vectors(
+        &self,
+        batch: &[Arc<Entry>],
+        store: &Store,
+    ) -> Result<Vec<(Arc<Entry>, Vector)>, EmbedError> {
+        let meaning = self.meaning.get_or_try_init(|| Meaning::new(Arc::clone(&self.embedder))).await?;
+        let model = Sha256::new_with_prefix(meaning.identity());
+        let (mut vectors, mut missing, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+        for entry in batch {
+            let name = entry.name.replace(['-', '_'], " ");
+            let text = format!("{name}: {}", one_line(&entry.description, DESCRIPTION_CHARS));
+            let digest = hex::encode(&model.clone().chain_update(&text).finalize()[..16]);
+            if let Some(bytes) = store.embedding(&digest).await? {
+                vectors.push((Arc::clone(entry), Vector::from_bytes(&bytes)));
+            } else {
+                missing.push((entry, digest));
+                texts.push(text);
+            }
+        }
+        if missing.is_empty() {
+            return Ok(vectors);
+        }
+        let mut rows = Vec::new();
+        for ((entry, digest), vector) in missing.into_iter().zip(meaning.vectors(texts).await?) {
+            let skill_id = if let Body::Stored(row) = &entry.body { Some(row.id) } else { None };
+            rows.push(EmbeddingRow { digest, skill_id, vector: vector.to_bytes() });
+            vectors.push((Arc::clone(entry), vector));
+        }
+        if let Err(error) = store.add_embeddings(rows).await {
+            tracing::warn!("embeddings weren't stored, and will be made again after a restart: {error}");
+        }
+        Ok(vectors)
+    }
+
+    fn note<T>(&self, result: Result<T, EmbedError>) -> Option<T> {
+        if let Err(error) = &result {
+            tracing::warn!("the embedding model failed, so only keywords are in use: {error}");
+        }
+        *lock(&self.failure) = result.as_ref().err().map(|error| (Instant::now(), error.to_string()));
+        result.ok()
+    }
+}

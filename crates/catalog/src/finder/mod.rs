@@ -1,0 +1,154 @@
+//! What is kept between turns for libraries that are over their budget, or that someone has searched.
+
+mod embedding;
+mod search;
+mod shelf;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use knowhow_search::Embedder;
+use knowhow_skill::SkillName;
+use knowhow_store::StoreError;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use uuid::Uuid;
+
+use self::embedding::Embedding;
+pub use self::search::{Audience, Match, Patience, Progress, Ranked};
+use self::shelf::Shelf;
+use crate::catalog::keep;
+use crate::resolver::ListMark;
+use crate::{Entry, Listing, Snapshot, Source, unblocked};
+
+const DEFAULT_BUDGET: usize = 32_000;
+const SMALLEST_DEFAULT_BUDGET: usize = 2_000;
+
+pub(crate) struct Finder {
+    budget: Option<usize>,
+    embedding: Option<Embedding>,
+    listings: Mutex<HashMap<ListingKey, KeptListing>>,
+    shelves: Mutex<HashMap<ShelfKey, Arc<Shelf>>>,
+    pub(crate) tasks: TaskTracker,
+    pub(crate) stopped: CancellationToken,
+}
+
+/// The space, the agent's own list and the budget.
+type ListingKey = (Option<Uuid>, Option<Arc<std::collections::BTreeSet<SkillName>>>, usize);
+
+struct KeptListing {
+    version: Option<usize>,
+    lists: Vec<ListMark>,
+    listing: Arc<Listing>,
+}
+
+/// A source. The app's are indexed once for all spaces.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum ShelfKey {
+    App(usize),
+    Space(Uuid),
+    Resolver,
+}
+
+impl Finder {
+    pub(crate) fn new(budget: Option<usize>, embedder: Option<Arc<dyn Embedder>>) -> Self {
+        Self {
+            budget,
+            embedding: embedder.map(Embedding::new),
+            listings: Mutex::default(),
+            shelves: Mutex::default(),
+            tasks: TaskTracker::new(),
+            stopped: CancellationToken::new(),
+        }
+    }
+
+    /// Runs `work` to its end or the catalog's, even if whoever asked for it goes away.
+    fn spawn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<Option<T>> {
+        self.tasks.spawn(self.stopped.clone().run_until_cancelled_owned(work))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Snapshot {
+    /// The guide and the list, within the budget.
+    pub async fn listing(&self) -> Result<Arc<Listing>, StoreError> {
+        // At about four characters a token, a sixteenth of the context.
+        let default = || (self.context / 4).clamp(SMALLEST_DEFAULT_BUDGET, DEFAULT_BUDGET);
+        let budget = self.finder.budget.unwrap_or_else(default);
+        let (space_id, version) = self.space.unzip();
+        let key = (space_id, self.only.clone(), budget);
+        let is_current = |kept: &&KeptListing| {
+            kept.version == version && kept.lists.iter().zip(&self.lists).all(|(mark, list)| mark.is(list))
+        };
+        if let Some(kept) = lock(&self.finder.listings).get(&key).filter(is_current) {
+            return Ok(Arc::clone(&kept.listing));
+        }
+        if let Some(listing) = Listing::full(&self.entries(), budget) {
+            return Ok(Arc::new(listing));
+        }
+        let (pins, snapshot) = (self.pins().await?, self.clone());
+        let listing = unblocked(move || {
+            let entries = snapshot.entries();
+            let is_kept = |e: &&&Arc<Entry>| {
+                e.source() == Source::Declared || !pins.is_empty() && pins.contains(&e.id())
+            };
+            let kept = entries.iter().filter(is_kept).map(|entry| entry.name.clone()).collect();
+            Arc::new(Listing::fitted(&entries, kept, budget))
+        })
+        .await;
+        let lists = self.lists.iter().map(ListMark::of).collect();
+        keep(
+            &mut lock(&self.finder.listings),
+            key,
+            KeptListing { version, lists, listing: Arc::clone(&listing) },
+        );
+        Ok(listing)
+    }
+
+    /// The ids of the skills that are pinned in its space.
+    pub async fn pins(&self) -> Result<HashSet<String>, StoreError> {
+        let Some((space_id, _)) = self.space else { return Ok(HashSet::new()) };
+        Ok(self.store.pins(space_id).await?.into_iter().collect())
+    }
+
+    /// Counts one use of a skill in its space. It is sent at once, and needn't be awaited; a failure is logged.
+    pub fn count_use(&self, entry: &Entry) -> impl Future<Output = ()> + use<> {
+        let (store, space, id) = (self.store.clone(), self.space.filter(|_| self.counts_uses), entry.id());
+        let counting = self.finder.tasks.spawn(async move {
+            if let Some((space_id, _)) = space
+                && let Err(error) = store.count_use(space_id, &id).await
+            {
+                tracing::warn!("a use of the skill {id} wasn't counted: {error}");
+            }
+        });
+        async { drop(counting.await) }
+    }
+
+    /// The index of each of its lists, in their order.
+    fn shelves(&self) -> Vec<Arc<Shelf>> {
+        let mut shelves = lock(&self.finder.shelves);
+        let mut shelf = |position| {
+            let key = match self.space {
+                _ if position < self.app_lists => ShelfKey::App(position),
+                Some((space_id, _)) if position == self.app_lists => ShelfKey::Space(space_id),
+                _ => ShelfKey::Resolver,
+            };
+            if let Some(shelf) = shelves.get(&key) {
+                return Arc::clone(shelf);
+            }
+            let spaces = shelves.keys().copied().filter(|key| matches!(key, ShelfKey::Space(_)));
+            if let Some(any) = spaces.clone().next().filter(|_| spaces.count() >= crate::catalog::KEPT) {
+                shelves.remove(&any);
+            }
+            Arc::clone(shelves.entry(key).or_default())
+        };
+        (0..self.lists.len()).map(&mut shelf).collect()
+    }
+}

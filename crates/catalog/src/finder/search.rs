@@ -1,0 +1,222 @@
+//! The one search behind suggestions, `find_skills` and every front end.
+
+use std::ops::Bound;
+use std::sync::Arc;
+use std::time::Duration;
+
+use knowhow_search::{Among, Hit, Query, SUGGESTIONS, rank, suggestions, threshold};
+use knowhow_skill::SkillName;
+use knowhow_store::StoreError;
+use tokio::task::JoinHandle;
+
+use super::lock;
+use super::shelf::Shelf;
+use crate::{Entry, Snapshot, unblocked};
+
+/// What a request is about is said early.
+const REQUEST_BYTES: usize = 8_000;
+/// How long a turn waits for a new library's keyword index, and then for its message's vector.
+const MOMENT: Duration = Duration::from_secs(2);
+
+/// Whom skills are found for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// Those that a model may read.
+    Model,
+    /// Those that a user may name.
+    User,
+    All,
+}
+
+impl Audience {
+    fn admits(self, entry: &Entry) -> bool {
+        match self {
+            Self::Model => entry.invocation.by_model,
+            Self::User => entry.invocation.by_user,
+            Self::All => true,
+        }
+    }
+}
+
+/// How long a search may take.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Patience {
+    /// It ranks with what is there. Past the budget, embedding starts in the background.
+    Brief,
+    /// It waits until every skill is embedded, whatever the library's size.
+    Endless,
+}
+
+/// A skill that a search found.
+#[derive(Debug, Clone)]
+pub struct Match {
+    pub entry: Arc<Entry>,
+    pub hit: Hit,
+}
+
+/// A search's answer.
+#[derive(Debug, Clone)]
+pub struct Ranked {
+    /// The best first.
+    pub matches: Vec<Match>,
+    /// How many of the first would be suggested.
+    pub suggested: usize,
+    /// What the best must score for any to be.
+    pub threshold: f32,
+    /// Whether the request had a vector.
+    pub used_meaning: bool,
+}
+
+/// How far the skills of a snapshot's sources are embedded.
+#[derive(Debug, Clone)]
+pub struct Progress {
+    pub skills: usize,
+    pub embedded: usize,
+    pub has_embedder: bool,
+    /// Whether anything has called for embeddings.
+    pub is_wanted: bool,
+    /// What the embedder says that it is busy with.
+    pub busy: Option<String>,
+    pub failure: Option<String>,
+}
+
+impl Snapshot {
+    /// At least the `most` skills that fit `request` best.
+    pub async fn search(
+        &self,
+        request: &str,
+        audience: Audience,
+        most: usize,
+        patience: Patience,
+    ) -> Result<Ranked, StoreError> {
+        let request = request[..request.floor_char_boundary(REQUEST_BYTES)].trim().to_owned();
+        let (shelves, listing) = (self.shelves(), self.listing().await?);
+        let wait = if patience == Patience::Endless { Duration::MAX } else { MOMENT };
+        let embeds = patience == Patience::Endless || listing.is_over_budget();
+        let _ = tokio::time::timeout(wait, join(self.index(&shelves, embeds))).await;
+        let mut vector = None;
+        if let Some(embedding) = &self.finder.embedding {
+            if patience == Patience::Endless {
+                embedding.forgive();
+                join(shelves.iter().map(|shelf| self.embed(Arc::clone(shelf))).collect()).await;
+            }
+            if embeds && !request.is_empty() {
+                vector = embedding.of_request(&request, wait).await;
+            }
+        }
+        let snapshot = self.clone();
+        Ok(unblocked(move || {
+            let used_meaning = vector.is_some();
+            let hits =
+                snapshot.rank(&shelves, &Query::new(&request, vector), audience, most.max(SUGGESTIONS));
+            let suggested = suggestions(&hits, listing.skills).len();
+            let found = |hit: Hit| Some(Match { entry: Arc::clone(snapshot.entry(&hit.name)?), hit });
+            let matches = hits.into_iter().filter_map(found).collect();
+            Ranked { matches, suggested, threshold: threshold(listing.skills), used_meaning }
+        })
+        .await)
+    }
+
+    /// The first skills whose names start with `typed`, and then those whose names contain it.
+    pub fn named_like(&self, typed: &str, audience: Audience, most: usize) -> Vec<&Arc<Entry>> {
+        let (typed, mut found) = (typed.to_ascii_lowercase(), Vec::new());
+        for (position, list) in self.lists.iter().enumerate() {
+            let is_there = |entry: &&Arc<Entry>| self.admits(position, &entry.name, audience);
+            let from = list.entries.range::<str, _>((Bound::Included(&*typed), Bound::Unbounded));
+            let starting = from.map(|(_, entry)| entry).take_while(|entry| entry.name.starts_with(&typed));
+            let mut entries: Vec<_> = starting.filter(is_there).take(most).collect();
+            let is_inside =
+                |e: &&Arc<Entry>| !e.name.starts_with(&typed) && e.name.to_ascii_lowercase().contains(&typed);
+            entries
+                .extend(list.entries.values().filter(is_inside).filter(is_there).take(most - entries.len()));
+            found.extend(entries);
+        }
+        found.sort_by_key(|entry| (!entry.name.starts_with(&typed), entry.name.clone()));
+        found.truncate(most);
+        found
+    }
+
+    /// Starts to index and embed its skills in the background, if they are over the budget.
+    pub async fn prepare(&self) -> Result<bool, StoreError> {
+        let is_over_budget = self.listing().await?.is_over_budget();
+        if is_over_budget {
+            self.index(&self.shelves(), true);
+        }
+        Ok(is_over_budget)
+    }
+
+    /// It also does what [`prepare`](Self::prepare) does.
+    pub async fn progress(&self) -> Result<Progress, StoreError> {
+        let (mut is_wanted, embedding) = (self.prepare().await?, self.finder.embedding.as_ref());
+        let (mut skills, mut embedded) = (0, 0);
+        for (shelf, list) in self.shelves().iter().zip(&self.lists) {
+            is_wanted |= shelf.embedding.try_lock().is_err();
+            skills += list.entries.len();
+            if embedding.is_some_and(super::Embedding::is_loaded) && shelf.has(list, self.taken) {
+                embedded += list.entries.len().saturating_sub(lock(&shelf.unembedded).len());
+            }
+        }
+        Ok(Progress {
+            skills,
+            embedded,
+            has_embedder: embedding.is_some(),
+            is_wanted,
+            busy: embedding.and_then(|embedding| embedding.embedder.progress()),
+            failure: embedding.and_then(super::Embedding::failure),
+        })
+    }
+
+    /// Brings the shelves up to date. The tasks end when the keywords are, and leave embedding running.
+    fn index(&self, shelves: &[Arc<Shelf>], embeds: bool) -> Vec<JoinHandle<Option<()>>> {
+        let mut tasks = Vec::new();
+        for (shelf, list) in shelves.iter().zip(&self.lists) {
+            if shelf.has(list, self.taken) {
+                self.embed_if_idle(shelf, embeds);
+                continue;
+            }
+            let (snapshot, shelf, list) = (self.clone(), Arc::clone(shelf), list.clone());
+            tasks.push(self.finder.spawn(async move {
+                Arc::clone(&shelf).follow(list, snapshot.taken, snapshot.store.clone()).await;
+                snapshot.embed_if_idle(&shelf, embeds);
+            }));
+        }
+        tasks
+    }
+
+    fn embed_if_idle(&self, shelf: &Arc<Shelf>, embeds: bool) {
+        let is_ready = self.finder.embedding.as_ref().is_some_and(|embedding| !embedding.is_resting());
+        if embeds && is_ready && shelf.embedding.try_lock().is_ok() && !lock(&shelf.unembedded).is_empty() {
+            self.embed(Arc::clone(shelf));
+        }
+    }
+
+    fn embed(&self, shelf: Arc<Shelf>) -> JoinHandle<Option<()>> {
+        let (finder, store) = (Arc::clone(&self.finder), self.store.clone());
+        self.finder.spawn(async move {
+            let _alone = shelf.embedding.lock().await;
+            if let Some(embedding) = &finder.embedding {
+                embedding.fill(&shelf, &store).await;
+            }
+        })
+    }
+
+    /// An index may be ahead of the snapshot or behind it, so only the snapshot says which skills there are.
+    fn rank(&self, shelves: &[Arc<Shelf>], query: &Query, audience: Audience, most: usize) -> Vec<Hit> {
+        let guards: Vec<_> = shelves.iter().map(|shelf| shelf.read()).collect();
+        let indexes: Vec<_> = guards.iter().map(|index| &**index).collect();
+        let admits = |position, name: &SkillName| self.admits(position, name, audience);
+        rank(&indexes, query, &Among { only: self.only.as_deref(), admits: &admits }, most)
+    }
+
+    fn admits(&self, position: usize, name: &SkillName, audience: Audience) -> bool {
+        self.lists[position].entries.get(name).is_some_and(|entry| audience.admits(entry))
+            && self.may_have(name)
+            && !self.lists[..position].iter().any(|list| list.entries.contains_key(name))
+    }
+}
+
+async fn join(tasks: Vec<JoinHandle<Option<()>>>) {
+    for task in tasks {
+        let _ = task.await;
+    }
+}

@@ -1,0 +1,271 @@
+//! Finding skills, and those that are hard to tell apart.
+
+use std::sync::Arc;
+
+use knowhow_catalog::{Audience, Entry, Match, Patience, Progress, Snapshot, unblocked};
+use knowhow_search::likeness;
+use knowhow_store::SpaceRow;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::agent::CheckedAgent;
+use crate::{Caller, Error, Page, Result, Role};
+
+const DEFAULT_RESULTS: usize = 10;
+const MOST_RESULTS: usize = 100;
+/// The share of their words from which two descriptions are alike.
+const ALIKE: f32 = 0.75;
+const LOOK_ALIKES: usize = 3;
+
+/// What to find skills for.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SearchRequest {
+    /// A task or some keywords. Only the first 8,000 bytes count.
+    pub query: String,
+    /// Only among this agent's skills.
+    pub agent: Option<String>,
+    /// Among the skills that a user may name, and not those that a model may read. Matching names come first.
+    pub nameable: bool,
+    /// Also among the skills that are kept from the model. Matching names come first.
+    pub as_typed: bool,
+    /// 10 if absent, and never over 100.
+    pub limit: Option<usize>,
+    /// Waits until every skill is embedded, which may mean fetching the model.
+    pub wait: bool,
+}
+
+/// The skills that fit a request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SearchResults {
+    /// The best first.
+    pub results: Vec<SearchHit>,
+    /// What an agent whose list is over its budget would be suggested.
+    pub suggested: Vec<String>,
+    /// What they were ranked with.
+    pub status: SearchStatus,
+}
+
+/// A skill, and how well it fits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SearchHit {
+    /// The skill's id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// Its description.
+    pub description: String,
+    /// From about 0.5 on, it is a good fit. One that was found only by its name has 0.
+    pub score: f32,
+    /// The part of the score that comes from words.
+    pub keywords: f32,
+    /// The part that comes from embeddings, if they were used.
+    pub meaning: Option<f32>,
+}
+
+/// What skills are ranked with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Ranking {
+    /// Some skills or all are ranked only by their words.
+    Keywords,
+    /// By keywords and by meaning.
+    Full,
+}
+
+/// The state of a space's search.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SearchStatus {
+    /// What is in use.
+    pub ranking: Ranking,
+    /// The app's and the space's.
+    pub skills: usize,
+    /// How many of them have their embedding.
+    pub embedded: usize,
+    /// Whether the embedding model's last call failed.
+    pub failed: bool,
+    /// The same, and why, as a sentence.
+    pub note: String,
+}
+
+/// A description to compare with those of a space's skills.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Likeness {
+    /// The name of the skill that has it, which is left out.
+    #[serde(default)]
+    pub name: String,
+    /// What it does and when to use it.
+    pub description: String,
+}
+
+/// A skill that a model could take for another.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LookAlike {
+    /// The skill's id.
+    pub id: String,
+    /// Its name.
+    pub name: String,
+    /// Its description.
+    pub description: String,
+    /// The share of their words that the two descriptions have in common.
+    pub likeness: f32,
+    /// What to tell the author.
+    pub warning: String,
+}
+
+impl SearchHit {
+    fn of(entry: &Entry) -> Self {
+        let (name, description) = (entry.name.to_string(), entry.description.clone());
+        Self { id: entry.id(), name, description, score: 0.0, keywords: 0.0, meaning: None }
+    }
+
+    fn scored(Match { entry, hit }: &Match) -> Self {
+        Self { score: hit.score, keywords: hit.keywords, meaning: hit.meaning, ..Self::of(entry) }
+    }
+}
+
+impl SearchStatus {
+    fn of(progress: Progress) -> Self {
+        let Progress { skills, embedded, has_embedder, is_wanted, busy, failure } = progress;
+        let failed = failure.is_some();
+        let why = match (failure, busy) {
+            _ if !has_embedder => Some("embeddings are switched off.".to_owned()),
+            (Some(failure), _) => {
+                Some(format!("the embedding model failed: {}.", failure.trim_end_matches(['.', ' '])))
+            }
+            _ if embedded == skills => None,
+            (_, Some(busy)) => Some(format!("the embedding model isn't ready. {busy}")),
+            _ if is_wanted => Some(format!("{embedded} of {skills} skills are embedded so far.")),
+            _ => {
+                Some("the list is within its budget, so agents see every skill and none is embedded.".into())
+            }
+        };
+        let ranking = if why.is_some() { Ranking::Keywords } else { Ranking::Full };
+        let note = why
+            .map_or_else(|| "Ranked by keywords and meaning.".into(), |why| format!("Keywords only: {why}"));
+        Self { ranking, skills, embedded, failed, note }
+    }
+
+    /// For a search that used no embeddings, though there may be some.
+    fn without_meaning(self) -> Self {
+        match self.ranking {
+            Ranking::Full => Self { ranking: Ranking::Keywords, note: "Keywords only.".into(), ..self },
+            Ranking::Keywords => self,
+        }
+    }
+}
+
+impl Caller {
+    /// Ranks a space's skills for a request. A guest finds only what they may name.
+    pub async fn search_skills(&self, space: &str, request: &SearchRequest) -> Result<SearchResults> {
+        let (_, skills) = self.skills_of(space, request.agent.as_deref(), Role::Guest).await?;
+        let audience = match request {
+            _ if request.nameable || self.guest.is_some() => Audience::User,
+            SearchRequest { as_typed: true, .. } => Audience::All,
+            _ => Audience::Model,
+        };
+        let (query, most) =
+            (request.query.trim(), request.limit.unwrap_or(DEFAULT_RESULTS).clamp(1, MOST_RESULTS));
+        let patience = if request.wait && self.guest.is_none() { Patience::Endless } else { Patience::Brief };
+        let by_name =
+            if audience == Audience::Model { Vec::new() } else { skills.named_like(query, audience, most) };
+        // A picker that has only just opened needs no index.
+        let ranked = if query.is_empty() && patience == Patience::Brief {
+            None
+        } else {
+            Some(skills.search(query, audience, most, patience).await?)
+        };
+        let matches = ranked.as_ref().map_or(&[][..], |ranked| &ranked.matches);
+        let named = |entry: &&Arc<Entry>| {
+            matches
+                .iter()
+                .find(|m| m.entry.name == entry.name)
+                .map_or_else(|| SearchHit::of(entry), SearchHit::scored)
+        };
+        let others =
+            matches.iter().filter(|found| by_name.iter().all(|entry| entry.name != found.entry.name));
+        let results = by_name.iter().map(named).chain(others.map(SearchHit::scored)).take(most).collect();
+        let suggested =
+            ranked.as_ref().filter(|_| audience == Audience::Model).map_or(0, |ranked| ranked.suggested);
+        let mut status = self.status(&skills).await?;
+        if !query.is_empty() && ranked.as_ref().is_some_and(|ranked| !ranked.used_meaning) {
+            status = status.without_meaning();
+        }
+        let suggested = matches.iter().take(suggested).map(|found| found.entry.name.to_string()).collect();
+        Ok(SearchResults { results, suggested, status })
+    }
+
+    /// What a space's skills are ranked with. Past the budget, asking also starts to index and embed them.
+    pub async fn search_status(&self, space: &str) -> Result<SearchStatus> {
+        self.status(&self.skills_of(space, None, Role::Member).await?.1).await
+    }
+
+    /// The skills whose descriptions can hardly be told from this one, the most alike first.
+    pub async fn look_alikes(&self, space: &str, of: &Likeness) -> Result<Page<LookAlike>> {
+        let (_, skills) = self.skills_of(space, None, Role::Member).await?;
+        if of.description.len() > knowhow_skill::limits::FRONTMATTER_BYTES {
+            return Err(Error::invalid("A description has at most 64 KiB."));
+        }
+        let mut others: Vec<_> = if skills.listing().await?.is_over_budget() {
+            let ranked =
+                skills.search(&of.description, Audience::Model, MOST_RESULTS, Patience::Brief).await?;
+            ranked.matches.into_iter().map(|found| found.entry).collect()
+        } else {
+            skills.entries().into_iter().filter(|entry| entry.invocation.by_model).cloned().collect()
+        };
+        others.retain(|other| *other.name != *of.name.trim());
+        let description = of.description.clone();
+        let mut alike: Vec<_> = unblocked(move || {
+            let mut shared = likeness(&description);
+            others
+                .into_iter()
+                .map(|other| (shared(&other.description), other))
+                .filter(|(share, _)| *share >= ALIKE)
+                .collect()
+        })
+        .await;
+        alike.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(Page::whole(alike.into_iter().take(LOOK_ALIKES).map(|(likeness, other)| LookAlike {
+            id: other.id(),
+            name: other.name.to_string(),
+            description: other.description.clone(),
+            likeness,
+            warning: format!(
+                "The description can hardly be told from that of {}, so agents may pick the wrong one. Say when to use each.",
+                other.name
+            ),
+        })))
+    }
+
+    /// A space's skills as an agent has them, or all of them. A guest has only their own agent's.
+    pub(super) async fn skills_of(
+        &self,
+        space: &str,
+        agent: Option<&str>,
+        role: Role,
+    ) -> Result<(SpaceRow, Snapshot)> {
+        let space = self.space_as(space, role).await?;
+        let agent =
+            agent.filter(|agent| !agent.trim().is_empty()).or(self.guest.as_ref().map(|guest| &*guest.agent));
+        let skills = self.snapshot(&space, agent.map(|agent| self.agent(agent)).transpose()?).await?;
+        Ok((space, skills))
+    }
+
+    /// Without an agent, the budget is that of the default agent's model.
+    pub(crate) async fn snapshot(&self, space: &SpaceRow, agent: Option<&CheckedAgent>) -> Result<Snapshot> {
+        let skills =
+            self.app.catalog.space(space.id).await?.only(agent.and_then(|agent| agent.skills.clone()));
+        let budgeted = agent.or_else(|| self.app.agents.get_or_default(None).ok());
+        Ok(budgeted.into_iter().fold(skills, |skills, agent| skills.for_model(&*agent.model)))
+    }
+
+    /// A guest learns nothing of the library's size, or of the server.
+    async fn status(&self, skills: &Snapshot) -> Result<SearchStatus> {
+        let status = SearchStatus::of(skills.progress().await?);
+        Ok(match self.guest {
+            Some(_) => SearchStatus { skills: 0, embedded: 0, note: String::new(), ..status },
+            None => status,
+        })
+    }
+}
