@@ -67,6 +67,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let shown = if std::io::stdout().is_terminal() { &token } else { "TOKEN" };
     let mut lines = vec![
         format!("{BOLD}Knowhow is serving on http://{address}{BOLD:#}"),
+        format!("  sign in {BOLD}http://{address}/sign-in#token={shown}{BOLD:#}"),
         format!("  socket  ws://{address}/ws?token={shown}"),
         format!("  token   in {token_place}"),
         format!("  skills  {}", skills.entries().len()),

@@ -1,10 +1,10 @@
-//! The gate before every route but the health check.
+//! The gate before every route but sign-in, assets, share links and the health checks.
 
 use axum::extract::{Query, Request, State};
 use axum::http::header::{
     ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
-    ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_MAX_AGE, ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION,
-    CACHE_CONTROL, ORIGIN, X_CONTENT_TYPE_OPTIONS,
+    ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_MAX_AGE, ACCESS_CONTROL_REQUEST_HEADERS,
+    ACCESS_CONTROL_REQUEST_METHOD, AUTHORIZATION, CACHE_CONTROL, ORIGIN, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
@@ -13,6 +13,7 @@ use knowhow::{Caller, Code, Error, Knowhow};
 use serde::Deserialize;
 
 use crate::error::Refusal;
+use crate::session;
 
 #[derive(Clone)]
 pub(crate) struct Gate {
@@ -33,10 +34,11 @@ pub(crate) async fn admit(State(gate): State<Gate>, mut request: Request, next: 
         // A preflight has no token, so it says yes to all. Cookies are never allowed, and the token decides.
         let allowed = [
             (ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, PATCH, DELETE"),
-            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, if-match"),
             (ACCESS_CONTROL_MAX_AGE, "7200"),
         ];
-        return with_headers((StatusCode::NO_CONTENT, allowed), origin);
+        let asked = request.headers().get(ACCESS_CONTROL_REQUEST_HEADERS);
+        let headers = asked.map(|asked| [(ACCESS_CONTROL_ALLOW_HEADERS, asked.clone())]);
+        return with_headers((StatusCode::NO_CONTENT, allowed, headers, ()), origin);
     }
     let (given, token) = (request.extensions().get::<Caller>().cloned(), gate.token(&request));
     let caller = match given {
@@ -65,7 +67,8 @@ impl Gate {
             let (scheme, token) = request.headers().get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
             scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
         };
-        self.takes_query_token.then(in_query).flatten().or_else(in_header).unwrap_or_default()
+        let given = self.takes_query_token.then(in_query).flatten().or_else(in_header);
+        given.or_else(|| session::token(request)).unwrap_or_default()
     }
 }
 

@@ -15,7 +15,9 @@ mod error;
 mod input;
 mod mcp;
 mod openai;
+mod session;
 mod share;
+mod web;
 mod ws;
 
 use axum::middleware::from_fn_with_state;
@@ -31,7 +33,7 @@ pub use input::TurnRequest;
 pub use share::INDEX_SCHEMA;
 pub use ws::frame_schemas;
 
-/// Every route. All but `/healthz` and share links need a token, or a [`Caller`](knowhow::Caller) that the host's own
+/// Every route. All but `/healthz`, sign-in, assets and share links need a token, or a [`Caller`](knowhow::Caller) that the host's own
 /// middleware has put in the request's extensions.
 pub fn router(app: &Knowhow) -> Router {
     let gate = |takes_query_token| {
@@ -43,6 +45,7 @@ pub fn router(app: &Knowhow) -> Router {
         .route("/ws", get(ws::upgrade).layer(gate(true)))
         .merge(mcp::router().merge(openai::router()).route_layer(gate(false)))
         .merge(share::router(app))
+        .merge(web::router(app, |pages| pages.route_layer(gate(false))))
         .route("/healthz", get("ok"))
 }
 

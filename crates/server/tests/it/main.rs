@@ -19,3 +19,4 @@ mod tools;
 mod turns;
 mod usage;
 mod vendors;
+mod web;

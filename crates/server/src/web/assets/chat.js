@@ -1,0 +1,122 @@
+// Sends turns, and places the parts of a reply as the server renders them.
+
+import { attachUrl, clearImages } from "./attachments.js";
+import { clear, form, message, moveTo, write } from "./composer.js";
+import { attempt, on, one, parse, report } from "./dom.js";
+import { events, html, json, Refusal, request } from "./net.js";
+import { refill } from "./regions.js";
+
+const scroller = one("#log-scroller", HTMLElement);
+const stop = one("#stop", HTMLButtonElement);
+const toEnd = one("#to-end", HTMLElement);
+const runningTurn = () => document.querySelector(".turn:has(.reply[aria-busy])");
+const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
+const scrollToEnd = () => scroller.scrollTo(0, scroller.scrollHeight);
+
+/**
+ * Replaces the element with the part's id, or else adds the part.
+ * @param {{into: string, html: string, is_last: boolean}} part
+ */
+function place({ into, html, is_last }) {
+  const [follows, fresh] = [isAtEnd(), parse(html)];
+  const old = document.getElementById(fresh.firstElementChild?.id ?? "");
+  const parent = document.getElementById(into);
+  if (old) old.replaceWith(fresh);
+  else parent?.append(fresh);
+  if (is_last) parent?.removeAttribute("aria-busy");
+  if (follows) scrollToEnd();
+  toEnd.hidden = isAtEnd();
+}
+
+/**
+ * Shows the running turn to its end. If the connection breaks, it asks for the turn again.
+ * @param {Response} [started]
+ */
+async function follow(started) {
+  form.classList.add("running");
+  const open = () =>
+    request(`GET chat/${form.dataset.conversation}/turns/${runningTurn()?.id.slice(5)}/parts`);
+  for (let response = started, pause = 250; response || runningTurn(); response = undefined) {
+    try {
+      for await (const part of events(response ?? (await open()))) place(part);
+    } catch (error) {
+      if (error instanceof Refusal && error.code && error.code !== "INTERNAL_ERROR") {
+        report(error, form);
+        break;
+      }
+    }
+    pause = Math.min(pause * 2, 5000);
+    if (runningTurn()) await new Promise((resume) => setTimeout(resume, pause));
+  }
+  form.classList.remove("running");
+  if (document.activeElement === stop || document.activeElement === document.body) {
+    one("#message", HTMLElement).focus();
+  }
+}
+
+/** A conversation is only begun by its first message, and shows in the address once that is stored. */
+let begun = "";
+
+/** @param {{message: string, agent?: string}} body */
+async function start(body) {
+  const { space, conversation } = form.dataset;
+  begun ||= conversation || (await json("POST api/conversations", { body: { space, agent: body.agent } })).id;
+  const response = await request(`POST chat/${begun}/turns`, { body });
+  if (!conversation) {
+    moveTo(begun);
+    history.replaceState(null, "", `chat/${begun}`);
+    one("#conversation-filter [name=current]", HTMLInputElement).value = begun;
+    document.querySelector("#welcome")?.remove();
+  }
+  scrollToEnd();
+  follow(response);
+  refill("conversations").catch(report);
+}
+
+form.addEventListener("submit", () => {
+  if (form.classList.contains("running")) return;
+  attempt(form, async () => {
+    const body = await message();
+    if (!body) return;
+    await start(body);
+    clear(body.message);
+  });
+});
+
+stop.addEventListener("click", () =>
+  attempt(stop, () => request(`POST api/conversations/${form.dataset.conversation}/cancel`)),
+);
+on(
+  "keydown",
+  "#composer",
+  (_, { key }) => key === "Escape" && form.classList.contains("running") && stop.click(),
+);
+
+on("click", "[data-again]", (button) => {
+  const turn = button.closest(".turn") ?? button;
+  write(one(".bubble", HTMLElement, turn).textContent, turn.querySelector(".asked .chip")?.textContent ?? "");
+  clearImages();
+  for (const image of turn.querySelectorAll("img")) attachUrl(image.src);
+  form.requestSubmit();
+});
+
+on("click", "[data-inspect]", (button) =>
+  attempt(button, async () => {
+    one("#inspected", HTMLElement).replaceChildren(parse(await html(`GET ${button.dataset.inspect}`)));
+    one("#inspector", HTMLDialogElement).showModal();
+  }),
+);
+
+one("#conversations", HTMLElement).addEventListener("refilled", () => {
+  const title = document.querySelector("#conversations [aria-current]")?.textContent;
+  if (!title) return;
+  one("#title", HTMLElement).textContent = title;
+  document.title = `${title} · Knowhow`;
+});
+
+scroller.addEventListener("scroll", () => {
+  toEnd.hidden = isAtEnd();
+});
+toEnd.addEventListener("click", scrollToEnd);
+if (form.dataset.conversation) scrollToEnd();
+if (runningTurn()) follow();

@@ -1,0 +1,188 @@
+//! A running turn as a stream of HTML parts. Only the block that is being written is sent again as it grows.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::response::IntoResponse;
+use axum::response::sse::{self, KeepAlive, Sse};
+use futures_util::{StreamExt, stream};
+use knowhow::model::ToolCall;
+use knowhow::{Code, Event, PreviewFormat, Question, Turn, TurnStatus, Uuid, answer_of};
+use maud::{Markup, html};
+use serde::Serialize;
+
+use super::turn::{Asked, End, Thread, call_id};
+use crate::TurnRequest;
+use crate::api::extract::{Path, Sent};
+use crate::web::visit::Visit;
+use crate::web::{Answer, icons, markdown, parts};
+
+/// A long block is sent less often, so that a stream's bytes grow only with its time.
+const PAUSE_PER_BYTE: Duration = Duration::from_micros(5);
+
+/// Replaces the element that has its id, or else is added to the element `into`.
+#[derive(Serialize)]
+struct Part {
+    into: String,
+    html: String,
+    is_last: bool,
+}
+
+pub(super) async fn start(
+    visit: Visit,
+    Path(id): Path<Uuid>,
+    Sent(request): Sent<TurnRequest>,
+) -> Answer<impl IntoResponse> {
+    let thread = Thread::open(&visit.me, id).await?;
+    let input = request.into_input()?;
+    let turn = visit.me.send(id, input.clone()).await?;
+    let skill = input.skill.as_deref().map(str::trim).filter(|name| !name.is_empty());
+    let agent = input.agent.as_deref().unwrap_or_default();
+    let opening =
+        thread.turn(turn.id(), &Asked { text: &input.text, images: &input.images, skill, agent }, None);
+    Ok(respond(opening, Some(Painter::new(thread, turn))))
+}
+
+pub(super) async fn follow(
+    visit: Visit,
+    Path((id, turn_id)): Path<(Uuid, Uuid)>,
+) -> Answer<impl IntoResponse> {
+    let thread = Thread::open(&visit.me, id).await?;
+    let running = visit.me.running_turn(id).await?.filter(|turn| turn.id() == turn_id);
+    let recent = visit.me.exchanges(id, &parts::first(super::TURNS)).await?.items;
+    let missing = || knowhow::Error::new(Code::NotFound, "The conversation has moved on. Reload the page.");
+    let (exchange, record) =
+        recent.into_iter().find(|(_, record)| record.id == turn_id).ok_or_else(missing)?;
+    let is_running = record.status == TurnStatus::Running;
+    Ok(respond(
+        thread.stored(&exchange, &record),
+        running.filter(|_| is_running).map(|turn| Painter::new(thread, turn)),
+    ))
+}
+
+fn respond(opening: Markup, painter: Option<Painter>) -> impl IntoResponse {
+    let opening = Part { into: "log".into(), html: opening.into_string(), is_last: false };
+    let next = async |painter: Option<Painter>| {
+        let mut painter = painter?;
+        Some((stream::iter(painter.next().await?), Some(painter)))
+    };
+    let event = |part| Ok::<_, Infallible>(sse::Event::default().data(serde_json::json!(part).to_string()));
+    let parts = stream::iter([opening]).chain(stream::unfold(painter, next).flatten());
+    Sse::new(parts.map(event)).keep_alive(KeepAlive::new())
+}
+
+struct Painter {
+    thread: Thread,
+    turn: Turn,
+    /// Numbers the element that text or thoughts now go to.
+    block: usize,
+    /// What has been said since the last tool call, and how much of it is in finished blocks.
+    text: String,
+    settled: usize,
+    is_thinking: bool,
+    call: Option<ToolCall>,
+}
+
+impl Painter {
+    fn new(thread: Thread, turn: Turn) -> Self {
+        Self { thread, turn, block: 0, text: String::new(), settled: 0, is_thinking: false, call: None }
+    }
+
+    async fn next(&mut self) -> Option<Vec<Part>> {
+        let open_bytes = u32::try_from(self.text.len() - self.settled).unwrap_or(u32::MAX);
+        tokio::time::sleep((PAUSE_PER_BYTE * open_bytes).min(Duration::from_secs(1))).await;
+        let id = self.turn.id();
+        let event = self.turn.next().await?;
+        let is_thought = matches!(event, Event::Reasoning(_));
+        let goes_on = if self.is_thinking { is_thought } else { matches!(event, Event::Text(_)) };
+        if !goes_on {
+            (self.block, self.text, self.settled) = (self.block + 1, String::new(), 0);
+        }
+        self.is_thinking = is_thought;
+        Some(match event {
+            Event::Text(more) => self.say(&more),
+            Event::Reasoning(more) => self.think(&more, goes_on),
+            Event::Confirm(question) => {
+                let card = self.question(&question);
+                self.call = Some(question.call);
+                vec![self.part(card)]
+            }
+            // A call follows its question at once, and mustn't replace it.
+            Event::ToolCall(call) if self.call.as_ref() == Some(&call) => Vec::new(),
+            Event::ToolCall(call) => {
+                let line = self.thread.call(id, &call, None, None);
+                self.call = Some(call);
+                vec![self.part(line)]
+            }
+            Event::ToolResult(result) => {
+                let line = self.call.take().map(|call| self.thread.call(id, &call, Some(&result), None));
+                line.map(|line| self.part(line)).into_iter().collect()
+            }
+            Event::Ended(outcome) => {
+                let unanswered =
+                    self.call.take().map(|call| self.part(self.thread.call(id, &call, None, None)));
+                let end = match answer_of(outcome) {
+                    Ok(answer) => {
+                        self.thread.end(id, &End::Answered { text: &answer.text(), usage: answer.usage })
+                    }
+                    Err(error) if error.code == Code::Cancelled => {
+                        self.thread.end(id, &End::Stopped("Stopped. An unfinished reply isn't kept."))
+                    }
+                    Err(error) => self.thread.end(id, &End::Failed(&error.message)),
+                };
+                unanswered.into_iter().chain([Part { is_last: true, ..self.part(end) }]).collect()
+            }
+        })
+    }
+
+    fn say(&mut self, more: &str) -> Vec<Part> {
+        self.text.push_str(more);
+        let open = &self.text[self.settled..];
+        let (finished, open) = open.split_at(markdown::settled(open));
+        let mut painted = Vec::new();
+        if !finished.is_empty() {
+            painted.push(self.prose(self.block, finished));
+        }
+        painted.push(self.prose(self.block + painted.len(), open));
+        self.settled += finished.len();
+        self.block += painted.len() - 1;
+        painted
+    }
+
+    fn prose(&self, block: usize, text: &str) -> Part {
+        self.part(html! { .prose id={ "block-" (self.turn.id()) "-" (block) } { (markdown::render(text)) } })
+    }
+
+    fn think(&self, more: &str, goes_on: bool) -> Vec<Part> {
+        let into = format!("thoughts-{}-{}", self.turn.id(), self.block);
+        let holder = html! { details.step { summary { (icons::SPARK) "Thinking" } p.thoughts id=(into) {} } };
+        let opening = (!goes_on).then(|| self.part(holder));
+        opening
+            .into_iter()
+            .chain([Part { into, html: html! { (more) }.into_string(), is_last: false }])
+            .collect()
+    }
+
+    fn question(&self, Question { call, preview }: &Question) -> Markup {
+        let route = format!("POST api/conversations/{}/confirm", self.thread.id);
+        let body = |approved| serde_json::json!({"approved": approved, "id": call.id}).to_string();
+        html! {
+            .confirm.stack id=(call_id(self.turn.id(), call)) role="alert" {
+                p.label { (preview.title) "?" }
+                @if preview.format == PreviewFormat::Diff {
+                    (parts::diff_within(&preview.text, usize::MAX))
+                } @else {
+                    (parts::excerpt(&preview.text, usize::MAX))
+                }
+                .row {
+                    button.primary type="button" data-api=(route) data-body=(body(true)) data-then="stay" { "Allow" }
+                    button type="button" data-api=(route) data-body=(body(false)) data-then="stay" { "Decline" }
+                }
+            }
+        }
+    }
+
+    fn part(&self, html: Markup) -> Part {
+        Part { into: format!("reply-{}", self.turn.id()), html: html.into_string(), is_last: false }
+    }
+}
