@@ -15,10 +15,7 @@ use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::{Hint, Hinter};
 use rustyline::history::FileHistory;
 use rustyline::validate::Validator;
-use rustyline::{
-    Behavior, Cmd, ColorMode, CompletionType, ConditionalEventHandler, Config, Context, Event, EventContext,
-    EventHandler, KeyCode, KeyEvent, Modifiers, Movement, RepeatCount,
-};
+use rustyline::{Behavior, Cmd, ColorMode, CompletionType, Config, Context, KeyCode, KeyEvent, Modifiers};
 
 use super::commands::{COMMANDS, first_word};
 use super::screen::{self, ACCENT, DIM, clipped};
@@ -52,10 +49,6 @@ impl Editor {
             .build();
         let mut lines = rustyline::Editor::with_config(config)?;
         lines.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
-        lines.bind_sequence(
-            KeyEvent(KeyCode::Enter, Modifiers::NONE),
-            EventHandler::Conditional(Box::new(Backslash)),
-        );
         let folder = etcetera::choose_base_strategy()
             .ok()
             .map(|base| base.state_dir().unwrap_or_else(|| base.data_dir()));
@@ -72,8 +65,7 @@ impl Editor {
     /// `None` at Ctrl-D.
     pub(super) fn read(&mut self, session: &Session) -> anyhow::Result<Option<String>> {
         self.lines.set_helper(Some(Helper::new(session)));
-        let styled = if screen::is_styled() { format!("{ACCENT}>{ACCENT:#} ") } else { "> ".to_owned() };
-        match tokio::task::block_in_place(|| self.lines.readline(&("> ", styled))) {
+        match tokio::task::block_in_place(|| self.message()) {
             Ok(line) => {
                 self.remember(&line);
                 Ok(Some(line))
@@ -91,6 +83,17 @@ impl Editor {
         }
     }
 
+    /// A backslash before Enter starts a new line, for terminals that keep Alt-Enter to themselves.
+    fn message(&mut self) -> rustyline::Result<String> {
+        let styled = if screen::is_styled() { format!("{ACCENT}>{ACCENT:#} ") } else { "> ".to_owned() };
+        let mut message = self.lines.readline(&("> ", styled))?;
+        while message.ends_with('\\') {
+            message.pop();
+            message.extend(["\n", &self.lines.readline("  ")?]);
+        }
+        Ok(message)
+    }
+
     fn remember(&mut self, line: &str) {
         if line.len() <= REMEMBERED_BYTES
             && !line.trim().is_empty()
@@ -99,16 +102,6 @@ impl Editor {
         {
             let _ = self.lines.append_history(path);
         }
-    }
-}
-
-/// Enter after a backslash starts a new line, for terminals that keep Alt-Enter to themselves.
-struct Backslash;
-
-impl ConditionalEventHandler for Backslash {
-    fn handle(&self, _: &Event, _: RepeatCount, _: bool, typed: &EventContext) -> Option<Cmd> {
-        let continues = typed.pos() == typed.line().len() && typed.line().ends_with('\\');
-        continues.then(|| Cmd::Replace(Movement::BackwardChar(1), Some("\n".to_owned())))
     }
 }
 

@@ -43,6 +43,12 @@ impl Markdown {
         std::mem::take(&mut self.wrap.out)
     }
 
+    /// The word that was held for its width, for when no more seems to be coming.
+    pub(super) fn flush(&mut self) -> String {
+        self.wrap.flush();
+        std::mem::take(&mut self.wrap.out)
+    }
+
     /// The rest, up to the start of a new line.
     pub(super) fn finish(mut self) -> String {
         if self.line.is_some() || !self.held.is_empty() {
@@ -78,7 +84,8 @@ impl Markdown {
         let text = self.held.trim_start();
         let is_rule = text.chars().all(|c| matches!(c, '-' | '*' | '_'));
         let is_verbatim = self.fence.is_some() || text.starts_with('|') || fence_of(text).is_some();
-        if !is_whole && (is_verbatim || is_rule || text.len() < 8 && !text.contains(' ')) {
+        let may_be_mark = text.len() < 8 && !text.contains(' ') && !text.starts_with(char::is_alphabetic);
+        if !is_whole && (is_verbatim || is_rule || may_be_mark) {
             return None;
         }
         let (is_row, is_rule) = (text.starts_with('|') && self.fence.is_none(), is_rule && text.len() >= 3);

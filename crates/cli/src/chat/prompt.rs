@@ -42,7 +42,7 @@ impl Session {
         notes.extend(
             turn.iter()
                 .flat_map(|turn| &turn.prefix_changes)
-                .map(|change| format!("The cache was missed: {}.", reason(*change))),
+                .map(|change| format!("Less could be cached, as {}.", reason(*change))),
         );
         notes.extend(prompt.system_changes);
         let what = if turn.is_some() {

@@ -121,7 +121,7 @@ impl Session {
         if conversation.busy {
             screen::gap();
             let events = client.get(&["conversations", &key, "events"]);
-            Box::pin(turn::follow(client, id, events, Replies::Printable, interrupt())).await??;
+            Box::pin(turn::follow(client, id, events, None, Replies::Printable, interrupt())).await??;
         }
         Ok(())
     }

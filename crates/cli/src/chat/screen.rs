@@ -68,7 +68,7 @@ pub(super) fn step(style: Style, what: &str, detail: &str) {
 }
 
 pub(super) fn error(error: &anyhow::Error) {
-    terminal::error(fitted(&format!("{error:#}"), "error: ".len()));
+    terminal::error(fitted(&clipped(&format!("{error:#}"), usize::MAX), "error: ".len()));
 }
 
 /// `text` wrapped to follow a label, if a person is reading.

@@ -81,7 +81,7 @@ impl Session {
         let request =
             TurnRequest { message, skill, agent, model, stream: Some(true), ..TurnRequest::default() };
         let call = client.post(&["conversations", &id.to_string(), "turns"]).with(&request);
-        let begun = Box::pin(turn::follow(client, id, call, replies, stop)).await;
+        let begun = Box::pin(turn::follow(client, id, call, request.skill.as_deref(), replies, stop)).await;
         if is_new && begun.as_ref().is_err_and(|error| code_of(error).is_some()) {
             self.conversation = None;
             let _ = client.call(reqwest::Method::DELETE, &["conversations", &id.to_string()]).send().await;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::{self, IsTerminal};
 
 use anyhow::ensure;
-use knowhow::{AgentInfo, SkillSummary};
+use knowhow::{AgentInfo, SkillSummary, UnusedSkill};
 
 use super::commands::first_word;
 use super::screen::{self, DIM, PLAIN, number};
@@ -12,7 +12,7 @@ use super::session::Session;
 use super::wrap::wrapped;
 use crate::client::Client;
 use crate::output::word;
-use crate::terminal::{BOLD, printable};
+use crate::terminal::{BOLD, count, printable};
 
 /// More would scroll the conversation out of a terminal's memory.
 const SHOWN: usize = 40;
@@ -33,7 +33,21 @@ pub(super) async fn of_agent(
 
 impl Session {
     pub(super) async fn list_skills(&self, words: &str) -> anyhow::Result<()> {
-        let mut skills = of_agent(&self.client, &self.space, &self.agent).await?;
+        let skills = of_agent(&self.client, &self.space, &self.agent).await?;
+        self.print_skills(skills, words)?;
+        // Only managers are told of these.
+        let unused: Vec<UnusedSkill> =
+            self.client.all(&["spaces", &self.space, "unused-skills"], &()).await.unwrap_or_default();
+        if words.is_empty() && !unused.is_empty() {
+            screen::aside(format_args!(
+                "Skipped or shadowed: {}. `knowhow skill list` says why.",
+                count(unused.len(), "skill")
+            ));
+        }
+        Ok(())
+    }
+
+    fn print_skills(&self, mut skills: Vec<SkillSummary>, words: &str) -> io::Result<()> {
         if skills.is_empty() {
             screen::aside(format_args!(
                 "{} has no skills here. `knowhow skill new` writes one.",

@@ -21,6 +21,8 @@ use crate::terminal::{self, BOLD, printable};
 
 /// How long a turn has to end once it is told to stop.
 const STOPPING: Duration = Duration::from_secs(5);
+/// A pause in a reply, after which its last word is shown even if it may not be whole.
+const PAUSE: Duration = Duration::from_millis(300);
 const REPEAT: Duration = Duration::from_millis(200);
 
 /// How replies are written to a pipe. A terminal gets them rendered.
@@ -38,11 +40,12 @@ pub(super) enum Ending {
     Stopped,
 }
 
-/// Follows the turn that `call` starts or joins. A refusal of the call itself is the outer error.
+/// Follows the turn that `call` starts, perhaps with a named `skill`, or joins. A refusal of the call itself is the outer error.
 pub(super) async fn follow(
     client: &Client,
     conversation: Uuid,
     call: Call<'_>,
+    skill: Option<&str>,
     replies: Replies,
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<anyhow::Result<Ending>> {
@@ -62,7 +65,7 @@ pub(super) async fn follow(
     let ending = tokio::select! {
         biased;
         _ = cancel => Ok(Err(anyhow::anyhow!("The server didn't answer, so the turn may still be running."))),
-        ending = async { Ok(view.watch(call.send().await?).await) } => ending,
+        ending = async { Ok(view.watch(call.send().await?, skill).await) } => ending,
     };
     view.settle()?;
     if let Ok(Ok(Ending::Stopped)) = ending {
@@ -104,9 +107,16 @@ impl<'a> View<'a> {
         }
     }
 
-    async fn watch(&mut self, response: reqwest::Response) -> anyhow::Result<Ending> {
+    async fn watch(&mut self, response: reqwest::Response, skill: Option<&str>) -> anyhow::Result<Ending> {
         if response.status() == reqwest::StatusCode::NO_CONTENT {
             return Ok(Ending::Answered);
+        }
+        if let Some(skill) =
+            skill.map(str::trim).filter(|skill| !skill.is_empty() && io::stderr().is_terminal())
+        {
+            self.begin(false)?;
+            screen::step(GOOD, &format!("Using the {skill} skill"), "");
+            self.spinner = Some(progress("Thinking"));
         }
         let mut events = std::pin::pin!(SseByteStream::new(response.bytes_stream()));
         loop {
@@ -114,6 +124,10 @@ impl<'a> View<'a> {
                 OptionFuture::from(self.keyboard.filter(|_| self.question.is_some()).map(Keyboard::line));
             let event = tokio::select! {
                 event = events.next() => event.and_then(Result::ok),
+                () = tokio::time::sleep(PAUSE), if self.markdown.is_some() => {
+                    screen::print(&self.markdown.as_mut().map(Markdown::flush).unwrap_or_default())?;
+                    continue;
+                }
                 Some(line) = typed => {
                     self.answer(&line).await?;
                     continue;

@@ -39,6 +39,8 @@ pub(super) struct Wrap {
     /// Held until its width is known.
     word: String,
     word_width: usize,
+    /// Whether the word's start has been placed already.
+    is_torn: bool,
 }
 
 impl Wrap {
@@ -75,6 +77,14 @@ impl Wrap {
         }
     }
 
+    /// Places the word as far as it has come.
+    pub(super) fn flush(&mut self) {
+        if !self.word.is_empty() {
+            self.place_word();
+            self.is_torn = true;
+        }
+    }
+
     pub(super) fn end_line(&mut self) {
         self.place_word();
         self.out.push('\n');
@@ -83,10 +93,12 @@ impl Wrap {
 
     /// A word that is longer than a line stays whole, so that a URL can be copied.
     fn place_word(&mut self) {
+        let is_torn = std::mem::take(&mut self.is_torn);
         if self.word.is_empty() {
             return;
         }
-        if self.column + self.gap + self.word_width > self.width && self.column > width_of(&self.margin) {
+        let overflows = self.column + self.gap + self.word_width > self.width;
+        if overflows && !is_torn && self.column > width_of(&self.margin) {
             self.out.extend(["\n", &self.margin]);
             (self.column, self.gap) = (width_of(&self.margin), 0);
         }

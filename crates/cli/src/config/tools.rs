@@ -23,7 +23,9 @@ pub(crate) async fn connect_servers(settings: &Settings) -> anyhow::Result<Serve
         return Ok(Servers::default());
     }
     let memory = settings.data_folder().ok().filter(|folder| data::create(folder).is_ok());
+    let waiting = crate::output::progress("Connecting to the MCP servers");
     let servers = Servers::connect(specs, memory.map(|folder| folder.join("mcp")).as_deref()).await?;
+    drop(waiting);
     for outage in servers.outages() {
         terminal::warning(format_args!(
             "{outage}\nIt keeps the tools that it last had, and each call tries it again."
