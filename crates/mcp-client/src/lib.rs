@@ -98,8 +98,7 @@ impl Servers {
 async fn list(server: Server, memory: Option<&Path>) -> Result<Listed, ServerError> {
     let memory = memory.map(|folder| Memory::new(folder, &server));
     let remembered = memory.as_ref().and_then(Memory::read);
-    let timeout = server.spec.timeout();
-    let patience = if remembered.is_some() { timeout.min(SHORT_WAIT) } else { timeout.max(SHORT_WAIT) };
+    let patience = if remembered.is_some() { SHORT_WAIT } else { server.time_to_open() };
     let (mut tools, outage) = match (server.list(patience).await, remembered) {
         // Equal schemas may have their keys in another order, which would be another prefix.
         (Ok(tools), Some(remembered)) if tools == remembered => (remembered, None),

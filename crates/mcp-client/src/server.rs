@@ -8,6 +8,7 @@ use knowhow::SkillName;
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ClientRequest, PingRequest, Tool};
 use tokio::sync::Mutex;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::connection::{Connection, Endpoint};
@@ -16,13 +17,22 @@ use crate::{ServerError, ServerSpec};
 const NAME_CHARS: usize = 32;
 /// How long a server that let a call time out has to show that it is alive.
 const PING: Duration = Duration::from_secs(3);
+/// The least time that a server has to start, however short its calls must be.
+const OPENING: Duration = Duration::from_mins(1);
 
 pub(crate) struct Server {
     pub(crate) name: String,
     pub(crate) spec: ServerSpec,
-    endpoint: Endpoint,
-    connection: Mutex<Option<Arc<Connection>>>,
+    endpoint: Arc<Endpoint>,
+    slot: Mutex<Slot>,
     may_hang: AtomicBool,
+}
+
+#[derive(Default)]
+struct Slot {
+    open: Option<Arc<Connection>>,
+    /// It outlives the call that began it, or a server that starts slowly would never be up.
+    opening: JoinSet<Result<Connection, String>>,
 }
 
 enum Failure {
@@ -40,14 +50,18 @@ impl Server {
                 return Err("A name is 1 to 32 letters, digits, dashes and underscores.".to_owned());
             }
             spec.check()?;
-            Endpoint::new(&spec)
+            Endpoint::new(&spec).map(Arc::new)
         };
         let endpoint = checked().map_err(|reason| ServerError { server: name.clone(), reason })?;
-        Ok(Self { name, spec, endpoint, connection: Mutex::default(), may_hang: AtomicBool::new(false) })
+        Ok(Self { name, spec, endpoint, slot: Mutex::default(), may_hang: AtomicBool::new(false) })
     }
 
     pub(crate) fn error(&self, reason: String) -> ServerError {
         ServerError { server: self.name.clone(), reason }
+    }
+
+    pub(crate) fn time_to_open(&self) -> Duration {
+        self.spec.timeout().max(OPENING)
     }
 
     /// Its tools, by name.
@@ -98,26 +112,40 @@ impl Server {
             Ok(result) => Ok(result),
             Err(ServiceError::McpError(error)) => Err(Failure::Refused(error.message.into_owned())),
             Err(error) => {
-                self.connection.lock().await.take_if(|current| Arc::ptr_eq(current, &connection));
+                self.slot.lock().await.open.take_if(|current| Arc::ptr_eq(current, &connection));
                 Err(Failure::Lost(self.endpoint.describe(&error)))
             }
         }
     }
 
     async fn connected(&self) -> Result<Arc<Connection>, String> {
-        let mut slot = self.connection.lock().await;
-        // It is out of the slot meanwhile, so one that is still silent when the call times out is dropped.
-        if let Some(connection) = slot.take().filter(|connection| !connection.session.is_transport_closed())
-            && (!self.may_hang.swap(false, Ordering::Relaxed) || answers(&connection).await)
-        {
-            return Ok(Arc::clone(slot.insert(connection)));
+        let mut slot = self.slot.lock().await;
+        if let Some(Ok(Ok(opened))) = slot.opening.try_join_next() {
+            slot.open = Some(Arc::new(opened));
         }
-        Ok(Arc::clone(slot.insert(Arc::new(self.endpoint.open(&self.name).await?))))
+        // It is out of the slot meanwhile, so one that is still silent when the call times out is dropped.
+        let open = slot.open.take().filter(|open| !open.session.is_transport_closed());
+        let may_hang = self.may_hang.swap(false, Ordering::Relaxed);
+        if let Some(open) = open
+            && (!may_hang || answers(&open).await)
+        {
+            return Ok(Arc::clone(slot.open.insert(open)));
+        }
+        if slot.opening.is_empty() {
+            let (endpoint, name, limit) =
+                (Arc::clone(&self.endpoint), self.name.clone(), self.time_to_open());
+            let late = move |_| format!("It didn't answer within {} seconds.", limit.as_secs_f64());
+            slot.opening
+                .spawn(async move { timeout(limit, Box::pin(endpoint.open(&name))).await.map_err(late)? });
+        }
+        let opened = slot.opening.join_next().await.and_then(Result::ok).ok_or("The client crashed.")??;
+        Ok(Arc::clone(slot.open.insert(Arc::new(opened))))
     }
 
     pub(crate) async fn close(&self) {
-        let connection = self.connection.lock().await.take().and_then(Arc::into_inner);
-        if let Some(mut connection) = connection {
+        // A call that is waiting for the server holds the slot, and isn't waited for.
+        let slot = self.slot.try_lock().map(|mut slot| std::mem::take(&mut *slot)).unwrap_or_default();
+        if let Some(mut connection) = slot.open.and_then(Arc::into_inner) {
             let _ = connection.session.close().await;
         }
     }

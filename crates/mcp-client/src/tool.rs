@@ -90,3 +90,51 @@ fn text_of(result: CallToolResult) -> String {
     let text = result.content.into_iter().map(text).chain(structure).collect::<Vec<_>>().join("\n\n");
     if text.is_empty() { "[The tool gave nothing.]".to_owned() } else { text }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::ServerSpec;
+
+    #[test]
+    fn names_are_kept_unless_they_collide_and_are_then_apart() {
+        let server =
+            |name: &str| Arc::new(Server::new(name.into(), ServerSpec::command("x", [""; 0])).unwrap());
+        let (a, b, long) = (server("a"), server("b"), "x".repeat(70));
+        let cases = [
+            (&a, "only", "only".to_owned()),
+            (&a, "both", "a_both".into()),
+            (&b, "both", "b_both_2".into()),
+            (&b, "b_both", "b_both".into()),
+            (&a, "read_skill", "a_read_skill".into()),
+            (&a, "y.z", "a_y_z".into()),
+            (&a, "y/z", "a_y_z_2".into()),
+            (&a, &long, format!("a_{long:.62}")),
+            (&a, &long[1..], format!("a_{long:.54}_2")),
+        ];
+        let tools =
+            cases.each_ref().map(|(_, name, _)| Tool::new((*name).to_owned(), "", serde_json::Map::new()));
+        let listed: Vec<_> = cases.iter().map(|case| case.0).zip(&tools).collect();
+        let names: Vec<_> = named_apart(&listed).into_iter().map(|tool| tool.spec.name).collect();
+        assert_eq!(names, cases.map(|case| case.2));
+    }
+
+    #[test]
+    fn every_kind_of_result_becomes_text() {
+        let (text, image) = (
+            json!({"type": "text", "text": "A"}),
+            json!({"type": "image", "data": "", "mimeType": "image/png"}),
+        );
+        for (result, expected) in [
+            (json!({"content": [text, image]}), "A\n\n[An image, image/png, which can't be shown.]"),
+            (json!({"content": [text], "structuredContent": {"a": 1}}), "A"),
+            (json!({"content": [], "structuredContent": {"a": 1}}), "{\"a\":1}"),
+            (json!({"content": [{"type": "resource", "resource": {"uri": "a:b", "text": "B"}}]}), "[a:b]\nB"),
+            (json!({"content": []}), "[The tool gave nothing.]"),
+        ] {
+            assert_eq!(text_of(serde_json::from_value(result).unwrap()), expected);
+        }
+    }
+}

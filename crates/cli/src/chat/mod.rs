@@ -128,7 +128,7 @@ async fn converse(session: &mut Session) -> anyhow::Result<ExitCode> {
         }
     }
     if let Some(id) = session.conversation {
-        screen::aside(format_args!("To go on with this conversation, add --conversation {id}"));
+        screen::aside(format_args!("To come back: --conversation {id}"));
     }
     Ok(ExitCode::SUCCESS)
 }
