@@ -25,7 +25,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 /// Gives AI agents skills: know-how that they read only when a task calls for it.
@@ -78,6 +78,9 @@ async fn main() -> ExitCode {
     if let Command::Serve(_) = command {
         let filter = std::env::var("RUST_LOG").ok().and_then(|filter| filter.parse().ok());
         let filter = filter.unwrap_or_else(|| Targets::new().with_default(tracing::Level::WARN));
+        // Its lines repeat an MCP server's URL, which may hold a key. A RUST_LOG that names it still shows them.
+        let is_named = filter.iter().any(|(target, _)| target == "rmcp");
+        let filter = if is_named { filter } else { filter.with_target("rmcp", LevelFilter::OFF) };
         let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(io::stderr);
         tracing_subscriber::registry().with(lines).with(filter).init();
     }
