@@ -38,7 +38,7 @@ def app(tmp_path, actor):
 
 @pytest.fixture
 def visitor(browser):
-    """Opens pages, each in a browser profile of its own. A script error or a breach of the policy fails the test."""
+    """Opens pages, each in its own profile. A script error or a breach of the policy fails the test."""
     contexts, faults = [], []
 
     def new_page(**options):

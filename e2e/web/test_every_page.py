@@ -130,10 +130,12 @@ def tour(app, actor, page):
 @pytest.mark.parametrize("look", LOOKS)
 def test_every_page_is_accessible_and_fits_its_window(app, actor, visitor, look):
     page, faults = visitor(**LOOKS[look]), []
-    overflows = "[document.body, ...document.querySelectorAll('.scroller, dialog')].some(e => e.scrollWidth > e.clientWidth)"
+    overflows = "all => all.some(element => element.scrollWidth > element.clientWidth)"
     for name in tour(app, actor, page):
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=f"{folder}/{name}-{look}.png")
         faults += [(name, *violation) for violation in serious_violations(page)]
-        faults += [(name, "scrolls sideways")] * page.evaluate(overflows)
+        faults += [(name, "scrolls sideways")] * page.locator("body, .scroller, dialog").evaluate_all(
+            overflows
+        )
     assert faults == []

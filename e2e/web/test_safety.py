@@ -38,7 +38,8 @@ def test_markup_from_anyone_is_shown_and_never_run(app, actor, visitor, neighbou
     tag = "\"'><img class=planted src=x onerror=alert(1)>"
     markdown = (
         f"</textarea></pre>{tag}\n\n<script class=planted>alert(1)</script>\n\n![x]({neighbour.url}/pixel) "
-        f"[a](javascript:alert(1)) [b](JaVa&#x53;cript:alert(1)) [c](data:text/html,x) [d](//{tag})\n\n```{tag}\nx\n```"
+        f"[a](javascript:alert(1)) [b](JaVa&#x53;cript:alert(1)) "
+        f"[c](data:text/html,x) [d](//{tag})\n\n```{tag}\nx\n```"
     )
     files = [{"path": f"{tag}.md", "text": markdown}, {"path": "page.html", "text": markdown}]
     id = app.skill("tone", tag, markdown, files=files, frontmatter=f"note: >\n  {tag}")
