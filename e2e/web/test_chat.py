@@ -10,7 +10,7 @@ from .app import button, go, link, ready, say, settle
 
 def test_a_newcomer_writes_a_skill_and_watches_the_agent_use_it(app, actor, page):
     go(page, page.get_by_role("link", name="Write a skill"))
-    page.get_by_label("Name", exact=True).fill("weekly-report")
+    page.get_by_label("Name", exact=True).press_sequentially("Weekly report")
     page.get_by_label("Description").fill("Writes the weekly report.")
     page.get_by_label("Instructions").fill("Open with **what shipped**.")
     expect(page.locator("#preview strong")).to_have_text("what shipped")
@@ -42,8 +42,6 @@ def test_markdown_renders_while_it_streams_and_ends_as_it_is_stored(actor, page)
     expect(page.locator(".thoughts")).to_have_text("Hm.")
     rest.set()
     settle(page)
-    button(page, "Copy").first.click()
-    assert page.evaluate("navigator.clipboard.readText()") == "echo <hi>\n\nls\n"
 
     def blocks():
         return page.locator(".reply > .prose > *").evaluate_all("all => all.map(block => block.outerHTML)")
@@ -51,6 +49,9 @@ def test_markdown_renders_while_it_streams_and_ends_as_it_is_stored(actor, page)
     streamed = blocks()
     page.reload()
     assert streamed == blocks()
+    ready(page)
+    button(page, "Copy").first.click()
+    assert page.evaluate("navigator.clipboard.readText()") == "echo <hi>\n\nls\n"
 
 
 def test_a_reload_picks_the_reply_up_and_stop_ends_it(actor, page):

@@ -113,7 +113,7 @@ def tour(app, actor, page):
             expect(page.locator("#tried")).to_contain_text("ranks")
         yield name
     app.open(page, f"/skill/{id}/edit")
-    page.get_by_label("Name", exact=True).fill("Weekly report")
+    page.get_by_label("Name", exact=True).fill("weekly/report")
     expect(page.locator("#checks")).to_contain_text("lowercase")
     yield "editor"
     app.start(model=False)

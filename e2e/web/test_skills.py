@@ -20,7 +20,7 @@ def test_the_tab_lists_filters_and_says_what_was_skipped(app, page):
     names = page.locator("#skills .name")
     expect(names).to_have_text(["good", "planning", "asleep", "billing"])
     expect(page.locator("details .item")).to_contain_text(["hollow", "Shadowed"])
-    for typed, found in ("refunding orders", ["billing"]), ("ASL", ["asleep"]), ("zzz", []):
+    for typed, found in ("refunding", ["billing"]), ("ASL", ["asleep"]), ("zzz", []):
         page.get_by_label("Filter skills").fill(typed)
         expect(names).to_have_text(found)
     expect(page.get_by_text("No skill matches")).to_be_visible()
@@ -58,7 +58,7 @@ def test_an_edit_is_checked_live_and_can_be_undone_from_the_history(app, page):
     app.open(page, f"/skill/{id}")
     go(page, link(page, "Edit"))
     name, checks = page.get_by_label("Name", exact=True), page.locator("#checks")
-    for typed, problem in ("Bad Name", "A name is lowercase"), ("planning", "The app has a skill"):
+    for typed, problem in ("tone!", "A name is lowercase"), ("planning", "The app has a skill"):
         name.fill(typed)
         expect(checks).to_contain_text(problem)
     name.fill("tone")

@@ -77,7 +77,7 @@ def test_the_connect_tab_gives_working_addresses(app, page):
     page.get_by_label("Who it is for").fill("Contractors")
     button(page, "Make a link").click()
     expect(page.locator("#secret-share code")).to_contain_text("npx skills add")
-    url = page.locator("#secret-share code").text_content().split()[-1]
+    url = page.locator("#secret-share code").text_content().split()[-2]
     with urllib.request.urlopen(f"{url}/.well-known/agent-skills/index.json") as index:
         assert "tone" in [skill["name"] for skill in json.load(index)["skills"]]
 

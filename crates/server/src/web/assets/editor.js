@@ -54,6 +54,16 @@ async function save() {
   }
 }
 
+// People type a title, and a name is its words in lowercase, joined by dashes.
+const name = one("[name=name]", HTMLInputElement, form);
+name.addEventListener("input", () => {
+  const caret = name.selectionStart;
+  const plain = name.value.toLowerCase().replace(/[ _]/g, "-");
+  if (plain === name.value) return;
+  name.value = plain;
+  name.setSelectionRange(caret, caret);
+});
+
 form.addEventListener("input", changed);
 form.addEventListener("submit", () => attempt(form, save));
 form.addEventListener("keydown", (event) => {

@@ -27,7 +27,7 @@ pub(super) async fn render(visit: Visit, Path((id, turn)): Path<(Uuid, Uuid)>) -
     let Usage { input, cached, output, cost_usd, .. } = record.usage;
     Ok(html! {
         dl.figures {
-            @for (name, tokens) in [("Tokens in", input), ("From the cache", cached), ("Tokens out", output)] {
+            @for (name, tokens) in [("Tokens in", input), ("Cached", cached), ("Tokens out", output)] {
                 div { dt { (name) } dd { (parts::grouped(tokens)) } }
             }
             @if let Some(usd) = cost_usd { div { dt { "Cost" } dd { (format!("${usd:.4}")) } } }

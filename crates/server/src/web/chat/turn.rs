@@ -120,7 +120,7 @@ impl Thread {
         }
         let (icon, words) = match (call.name.as_str(), result) {
             _ if is_read => (icons::ALERT, format!("Couldn't read the {name} skill")),
-            (tool, _) if failed => (icons::ALERT, format!("{tool:.64} gave no result")),
+            (tool, Some(result)) if failed => (icons::ALERT, format!("{tool:.64}: {:.120}", result.text)),
             ("find_skills", _) => (icons::SEARCH, format!("Searched the skills for “{}”", text("query"))),
             ("save_skill", Some(_)) => {
                 let link = self.skill_link(&name, None);

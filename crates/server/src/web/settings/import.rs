@@ -93,7 +93,7 @@ fn row(item: &ImportItem) -> Markup {
     html! {
         li.item {
             .grow {
-                .row { span.name { (item.name) } span class=(class) { (outcome) } @if item.path != item.name { span.hint.clip { (item.path) } } }
+                .row { span.name { (item.name) } span class=(class) { (outcome) } @if ![&*item.name, "", "."].contains(&&*item.path) { span.hint.clip { "in " (item.path) "/" } } }
                 @if let Some(reason) = &item.reason { p.hint { (reason) } }
                 (parts::problems(&item.problems))
                 @if let Some(diff) = &item.diff { details { summary { "What differs" } (parts::diff_within(diff, DIFF_LINES)) } }
