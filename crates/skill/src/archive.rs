@@ -1,5 +1,6 @@
 //! Zip, tar and tar.gz, as lists of entries.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
@@ -94,10 +95,12 @@ pub(crate) fn walk(bytes: &[u8], visit: Visit) -> Result<(), ArchiveError> {
     } else {
         let unpacked: Box<dyn Read> =
             if is_plain_tar(bytes) { Box::new(bytes) } else { Box::new(MultiGzDecoder::new(bytes)) };
-        // The bound also holds for long names, which tar reads before it gives an entry.
-        let mut tar = tar::Archive::new(unpacked.take(limits::ARCHIVE_BYTES as u64 * 9 / 8));
+        let allowed = Cell::new(TAR_HEADERS_BYTES);
+        let unpacked = unpacked.take(limits::ARCHIVE_BYTES as u64 * 9 / 8);
+        let mut tar = tar::Archive::new(Rationed { inner: unpacked, allowed: &allowed });
         for entry in tar.entries()? {
             let mut entry = entry?;
+            allowed.set(entry.size().saturating_add(TAR_HEADERS_BYTES));
             let kind = match entry.header().entry_type() {
                 tar::EntryType::XGlobalHeader => continue,
                 tar::EntryType::Regular => Kind::File,
@@ -108,9 +111,28 @@ pub(crate) fn walk(bytes: &[u8], visit: Visit) -> Result<(), ArchiveError> {
             checked(&name, kind, entry.size(), entry.header().mode()?, &mut entry)?;
         }
         // The checksum is at the end, past tar's own.
-        io::copy(&mut tar.into_inner(), &mut io::sink())?;
+        io::copy(&mut tar.into_inner().inner, &mut io::sink())?;
     }
     Ok(())
+}
+
+/// The most that may stand between one entry's content and the next one's.
+const TAR_HEADERS_BYTES: u64 = 1 << 20;
+
+/// tar holds a long name or an attribute in memory, whatever its size, before it gives the entry.
+struct Rationed<'a, R> {
+    inner: R,
+    allowed: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.inner.read(buffer)?;
+        let left = self.allowed.get().checked_sub(read as u64);
+        self.allowed
+            .set(left.ok_or_else(|| io::Error::other("an entry's name and attributes hold at most 1 MiB"))?);
+        Ok(read)
+    }
 }
 
 /// The library keeps only the last entry with a name, and doesn't say which name that was.

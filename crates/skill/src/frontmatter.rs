@@ -36,14 +36,15 @@ pub(crate) fn read(text: &str, first_line: usize) -> Result<Option<Frontmatter>,
     let text: &str =
         &text.split_inclusive('\n').map(|line| line.strip_prefix(indent).unwrap_or(line)).collect::<String>();
     let whole = read_yaml(text, first_line)?;
-    let rewritten;
+    let rewritten: Vec<_>;
     let mut entries = split(text, first_line, whole.as_ref());
     if let Some(whole) = whole.as_ref().filter(|whole| whole.len() != entries.len()) {
-        // Valid YAML in another layout, such as `{name: x}`.
-        rewritten = yaml::write(whole);
-        entries = split(&rewritten, first_line, Some(whole));
-        for entry in &mut entries {
-            entry.line = first_line;
+        // Valid YAML in another layout, such as `{name: x}`, or with a key that isn't written as it reads.
+        rewritten = whole.iter().map(|(key, value)| (key, yaml::write_entry(key, value))).collect();
+        entries.clear();
+        for (key, text) in &rewritten {
+            let value_start = key_of(text).map_or(0, |(_, start)| start);
+            entries.push(Entry { key, text, value_start, line: first_line });
         }
     }
     if whole.is_none() && entries.is_empty() {

@@ -20,7 +20,7 @@ impl Layout {
     pub(super) fn of(bytes: &[u8]) -> Result<Self, ArchiveError> {
         let (mut entries, mut paths) = (Vec::new(), HashSet::new());
         let mut holders = HashSet::from([String::new()]);
-        let mut self_named = HashSet::new();
+        let (mut self_named, mut skill_md_count) = (HashSet::new(), 0);
         archive::walk(bytes, &mut |entry, content| {
             let refuse = |rule| ArchiveError::Entry { entry: entry.path.clone(), rule };
             if let Some(git) =
@@ -33,6 +33,11 @@ impl Layout {
             }
             if !paths.insert(entry.path.clone()) {
                 return Err(refuse(Rule::PathTwice(entry.path.clone())));
+            }
+            // The exact count comes below, as one inside a skill doesn't count. This refuses a flood early.
+            skill_md_count += usize::from(is_skill_md(file_name(&entry.path)));
+            if skill_md_count > 2 * limits::SKILLS {
+                return Err(ArchiveError::TooManySkills);
             }
             if let Some((folder, _)) = entry.path.split_once('/').filter(|(_, name)| is_skill_md(name)) {
                 let mut skill_md = Vec::new();

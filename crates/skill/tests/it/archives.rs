@@ -189,3 +189,11 @@ fn an_export_is_reproducible_and_keeps_bytes_bits_and_keys() {
     let strict = "---\nname: a\ndescription: \"d: e\"\nallowed-tools: Read Grep\nmetadata:\n  \"n\": \"1.10\"\n  id: \"007\"\n---\n\ni\n";
     assert_eq!(skill.within_spec().to_markdown(), strict);
 }
+
+#[test]
+fn a_tar_name_of_any_length_is_not_held_in_memory() {
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.append_data(&mut tar::Header::new_gnu(), "a/".repeat(1 << 20) + "x", &[][..]).unwrap();
+    let error = unpack(&tar.into_inner().unwrap(), None).unwrap_err().to_string();
+    assert!(error.contains("name and attributes hold at most 1 MiB"), "{error}");
+}

@@ -220,3 +220,13 @@ fn problems_name_their_line() {
     let parsed = parse(b"\n---\nname: a\ndescription: b: c\n---\nBody.");
     assert_eq!(parsed.problems.iter().map(|p| p.line).collect::<Vec<_>>(), [Some(1), Some(4)]);
 }
+
+/// Found by fuzzing.
+#[test]
+fn a_key_that_is_not_written_as_it_reads_never_joins_the_description() {
+    for key in ["k\u{85}", "\"k\\u0085\"", "\"a\\tb\"", "\"a\\\"b'\"", "&anchor k", "k\u{a0}"] {
+        let document = with_frontmatter(&format!("name: a\ndescription: Plain.\n{key}: v"), &[]);
+        assert_eq!(document.description, "Plain.", "{key}");
+        assert!(document.extra.ends_with(": v\n"), "{key}: {}", document.extra);
+    }
+}
