@@ -29,7 +29,7 @@ pub struct Given {
 impl TurnSpec {
     /// Runs its own tools until the model answers, or calls one of the caller's. The reply has the text and
     /// the usage of every step.
-    pub async fn complete(mut self, given: Given, on_delta: OnDelta<'_>) -> Result<Reply, ChatError> {
+    pub(crate) async fn complete(mut self, given: Given, on_delta: OnDelta<'_>) -> Result<Reply, ChatError> {
         let theirs: HashSet<_> = given.tools.iter().map(|tool| tool.name.clone()).collect();
         // Nobody can be asked here.
         self.tools.retain(|tool| !tool.needs_confirmation() && !theirs.contains(&tool.spec().name));

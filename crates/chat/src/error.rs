@@ -24,6 +24,18 @@ pub enum ChatError {
     Context(String),
     #[error("The turn failed unexpectedly. The server's log has the cause.")]
     Panicked,
+    #[error("You are at the limit of {0} running turns for a user. Wait for one to end, or cancel it.")]
+    TooManyTurns(usize),
+    #[error("This server is shutting down. Try again on a new connection.")]
+    ShuttingDown,
+    #[error("The turn was interrupted, as its server stopped. The message is stored; ask again for a reply.")]
+    Interrupted,
+    /// A model's error in another process.
+    #[error("{0}")]
+    ModelElsewhere(String),
+    /// Any other failure in another process.
+    #[error("{0}")]
+    Elsewhere(String),
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error(transparent)]

@@ -19,7 +19,7 @@ pub enum Event {
 }
 
 /// What a tool call gave the model.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct ToolResult {
     pub call_id: String,
     pub name: String,

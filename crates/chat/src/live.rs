@@ -1,10 +1,11 @@
 //! A running turn's events. Any number of followers read one log, so a slow one costs no memory and
 //! holds up nobody.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use knowhow_model::Delta;
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -18,7 +19,9 @@ const GATHER: Duration = Duration::from_millis(20);
 pub(crate) struct Live {
     pub(crate) id: Uuid,
     pub(crate) cancelled: CancellationToken,
-    label: Option<String>,
+    pub(crate) label: OnceLock<String>,
+    /// Whether it only reflects the log of another process, event for event.
+    is_mirror: bool,
     log: Mutex<Log>,
     on_change: Notify,
     on_new_event: Notify,
@@ -30,6 +33,42 @@ struct Log {
     events: Vec<Event>,
     /// The index of the `Confirm` event that waits for an answer.
     question: Option<(usize, oneshot::Sender<bool>)>,
+    answers: Vec<(usize, bool)>,
+    /// What a mirror last heard.
+    heard: Option<Questions>,
+}
+
+/// Where a turn's questions stand, by the indexes of their events.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Questions {
+    open: Option<usize>,
+    answers: Vec<(usize, bool)>,
+}
+
+/// The event to read next, and how many bytes of its text have been read.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cursor {
+    index: usize,
+    offset: usize,
+}
+
+impl Log {
+    fn has_ended(&self) -> bool {
+        matches!(self.events.last(), Some(Event::Ended(_)))
+    }
+
+    fn open_question(&self) -> Option<usize> {
+        self.question.as_ref().filter(|(_, answer)| !answer.is_closed()).map(|(at, _)| *at)
+    }
+
+    fn end(&self) -> Cursor {
+        match self.events.last() {
+            Some(Event::Text(text) | Event::Reasoning(text)) => {
+                Cursor { index: self.events.len() - 1, offset: text.len() }
+            }
+            _ => Cursor { index: self.events.len(), offset: 0 },
+        }
+    }
 }
 
 impl Live {
@@ -37,11 +76,20 @@ impl Live {
         Self {
             id: Uuid::now_v7(),
             cancelled: CancellationToken::new(),
-            label,
+            label: label.map(OnceLock::from).unwrap_or_default(),
+            is_mirror: false,
             log: Mutex::default(),
             on_change: Notify::new(),
             on_new_event: Notify::new(),
         }
+    }
+
+    pub(crate) fn mirror(id: Uuid) -> Self {
+        Self { id, is_mirror: true, ..Self::new(None) }
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.log().has_ended()
     }
 
     pub(crate) fn push(&self, event: Event) {
@@ -79,6 +127,74 @@ impl Live {
         answered
     }
 
+    /// Answers the open question if it is the one that is meant, and gives its index.
+    pub(crate) fn answer(
+        &self,
+        is_meant: impl Fn(usize, &Question) -> bool,
+        approved: bool,
+    ) -> Option<usize> {
+        let Log { events, question, answers, .. } = &mut *self.log();
+        let (at, answer) =
+            question.take_if(|(at, _)| matches!(&events[*at], Event::Confirm(q) if is_meant(*at, q)))?;
+        answer.send(approved).ok()?;
+        answers.push((at, approved));
+        Some(at)
+    }
+
+    /// What a mirror needs to catch up from `cursor`, which is moved to the end.
+    pub(crate) fn since(&self, cursor: &mut Cursor) -> (Vec<Event>, Questions) {
+        let log = self.log();
+        let Cursor { index, offset } = std::mem::replace(cursor, log.end());
+        let unread = log.events[index..].iter().enumerate().filter_map(|(at, event)| match event {
+            Event::Text(text) | Event::Reasoning(text) if at == 0 => {
+                (offset < text.len()).then(|| with_text(event, &text[offset..]))
+            }
+            _ => Some(event.clone()),
+        });
+        (unread.collect(), Questions { open: log.open_question(), answers: log.answers.clone() })
+    }
+
+    /// Takes in what [`since`](Self::since) gave. If a question has opened, it gives where its answer will arrive.
+    pub(crate) fn reflect(
+        &self,
+        events: Vec<Event>,
+        questions: Questions,
+    ) -> Option<(usize, oneshot::Receiver<bool>)> {
+        let mut log = self.log();
+        for event in events {
+            match (log.events.last_mut(), event) {
+                (Some(Event::Text(text)), Event::Text(more))
+                | (Some(Event::Reasoning(text)), Event::Reasoning(more)) => {
+                    text.push_str(&more);
+                }
+                (_, event) => log.events.push(event),
+            }
+        }
+        let (open, mut opened) = (questions.open, None);
+        if log.heard.replace(questions).and_then(|before| before.open) != open {
+            let (answer, answered) = oneshot::channel();
+            (log.question, opened) = (open.map(|at| (at, answer)), open.map(|at| (at, answered)));
+        }
+        drop(log);
+        self.announce();
+        opened
+    }
+
+    /// Waits until a mirror has heard from the turn's own process. False if it ends without.
+    pub(crate) async fn first_batch(&self) -> bool {
+        self.until(|log| (log.heard.is_some() || log.has_ended()).then_some(log.heard.is_some())).await
+    }
+
+    async fn until<T>(&self, check: impl Fn(&Log) -> Option<T>) -> T {
+        loop {
+            let change = self.on_change.notified();
+            if let Some(found) = check(&self.log()) {
+                return found;
+            }
+            change.await;
+        }
+    }
+
     fn announce(&self) {
         self.on_change.notify_waiters();
         self.on_new_event.notify_waiters();
@@ -89,13 +205,15 @@ impl Live {
     }
 }
 
+fn with_text(like: &Event, text: &str) -> Event {
+    if let Event::Text(_) = like { Event::Text(text.into()) } else { Event::Reasoning(text.into()) }
+}
+
 /// Follows a turn, and can steer it. Dropping it doesn't stop the turn.
 #[derive(Clone)]
 pub struct Turn {
     live: Arc<Live>,
-    /// The event to read next, and how many bytes of its text have been read.
-    index: usize,
-    offset: usize,
+    cursor: Cursor,
     gather_until: Instant,
 }
 
@@ -108,7 +226,7 @@ enum Next {
 
 impl Turn {
     pub(crate) fn new(live: Arc<Live>) -> Self {
-        Self { live, index: 0, offset: 0, gather_until: Instant::now() }
+        Self { live, cursor: Cursor::default(), gather_until: Instant::now() }
     }
 
     pub fn id(&self) -> Uuid {
@@ -117,7 +235,7 @@ impl Turn {
 
     /// What the one who started the turn calls it, such as a request id.
     pub fn label(&self) -> Option<&str> {
-        self.live.label.as_deref()
+        self.live.label.get().map(String::as_str)
     }
 
     /// Passes over what has happened so far, but for the end.
@@ -125,11 +243,8 @@ impl Turn {
     pub fn from_now(mut self) -> Self {
         let live = Arc::clone(&self.live);
         let log = live.log();
-        self.index = log.events.len() - usize::from(matches!(log.events.last(), Some(Event::Ended(_))));
-        self.offset = 0;
-        if let Some(Event::Text(text) | Event::Reasoning(text)) = log.events.last() {
-            (self.index, self.offset) = (self.index - 1, text.len());
-        }
+        self.cursor = log.end();
+        self.cursor.index -= usize::from(log.has_ended());
         self
     }
 
@@ -149,21 +264,22 @@ impl Turn {
     }
 
     fn read(&mut self, log: &Log) -> Next {
+        let cursor = &mut self.cursor;
         loop {
-            let is_last = self.index + 1 == log.events.len();
-            let event = match log.events.get(self.index) {
-                None if matches!(log.events.last(), Some(Event::Ended(_))) => return Next::Over,
+            let is_last = cursor.index + 1 == log.events.len();
+            let event = match log.events.get(cursor.index) {
+                None if log.has_ended() => return Next::Over,
                 None => return Next::Nothing,
                 Some(event @ (Event::Text(text) | Event::Reasoning(text))) => {
-                    if is_last && self.offset > 0 && Instant::now() < self.gather_until {
+                    if is_last && cursor.offset > 0 && Instant::now() < self.gather_until {
                         return Next::Gathering;
                     }
-                    if self.offset < text.len() {
-                        let unread = text[std::mem::replace(&mut self.offset, text.len())..].to_owned();
+                    if cursor.offset < text.len() {
                         self.gather_until = Instant::now() + GATHER;
-                        let kind =
-                            if matches!(event, Event::Text(_)) { Event::Text } else { Event::Reasoning };
-                        return Next::Event(kind(unread));
+                        return Next::Event(with_text(
+                            event,
+                            &text[std::mem::replace(&mut cursor.offset, text.len())..],
+                        ));
                     }
                     if is_last {
                         return Next::Nothing;
@@ -171,14 +287,10 @@ impl Turn {
                     None
                 }
                 // One who comes late mustn't be asked what has been answered.
-                Some(Event::Confirm(_))
-                    if !log.question.as_ref().is_some_and(|(at, q)| *at == self.index && !q.is_closed()) =>
-                {
-                    None
-                }
+                Some(Event::Confirm(_)) if log.open_question() != Some(cursor.index) => None,
                 Some(event) => Some(event.clone()),
             };
-            (self.index, self.offset) = (self.index + 1, 0);
+            *cursor = Cursor { index: cursor.index + 1, offset: 0 };
             if let Some(event) = event {
                 return Next::Event(event);
             }
@@ -192,12 +304,22 @@ impl Turn {
 
     /// Like [`confirm`](Self::confirm), but with a call's id, a late answer can't approve the call after it.
     pub fn confirm_call(&self, id: Option<&str>, approved: bool) -> bool {
-        let Log { events, question } = &mut *self.live.log();
-        let is_meant =
-            |event: &Event| matches!(event, Event::Confirm(q) if id.is_none_or(|id| q.call.id == id));
-        question
-            .take_if(|(at, _)| is_meant(&events[*at]))
-            .is_some_and(|(_, answer)| answer.send(approved).is_ok())
+        self.answer(id, approved).is_some()
+    }
+
+    /// Like [`confirm_call`](Self::confirm_call), but it waits to learn that no other answer came first. That can
+    /// happen to a turn in another process.
+    pub async fn decide(&self, id: Option<&str>, approved: bool) -> bool {
+        let Some(at) = self.answer(id, approved) else { return false };
+        let settled = |log: &Log| {
+            let heard = log.heard.as_ref().filter(|heard| heard.open != Some(at) || log.has_ended())?;
+            Some(heard.answers.contains(&(at, approved)))
+        };
+        !self.live.is_mirror || self.live.until(settled).await
+    }
+
+    fn answer(&self, id: Option<&str>, approved: bool) -> Option<usize> {
+        self.live.answer(|_, question| id.is_none_or(|id| question.call.id == id), approved)
     }
 
     /// Stops the turn. What it has streamed of an unfinished message isn't stored.

@@ -9,8 +9,10 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use knowhow_model::{Message, ToolCall};
 use serde_json::Value;
+use tracing::Instrument;
 
 use crate::live::Live;
+use crate::telemetry::{record_error, tool_span};
 use crate::{Event, MESSAGE_BYTES, Preview, Question, Tool, ToolError, TurnInfo};
 
 const UNANSWERED: &str = "Nobody confirmed this call in time, so it was not run.";
@@ -34,7 +36,11 @@ impl Toolbox {
     }
 
     pub(crate) async fn call(&self, call: &ToolCall, live: &Live, info: &Arc<TurnInfo>) -> Called {
-        let (mut text, is_error, source) = match self.attempt(call, live, info).await {
+        let is_known = self.tools.iter().any(|tool| tool.spec().name == call.name);
+        let span = tool_span(if is_known { &call.name } else { "unknown" }, &call.id);
+        let attempted = self.attempt(call, live, info).instrument(span.clone()).await;
+        let (mut text, is_error, source) = match attempted.inspect_err(|_| record_error(&span, "tool_error"))
+        {
             Ok((text, source)) => (text, false, source),
             Err(text) => (text, true, None),
         };

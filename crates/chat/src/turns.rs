@@ -6,22 +6,32 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use knowhow_model::{Image, Model, Placement, Request};
-use knowhow_store::{Conflict, Lease, PrefixRow, Store, StoreError};
+use knowhow_model::{Image, Model, OnDelta, Placement, Reply, Request};
+use knowhow_store::{Conflict, Lease, MessageRow, PrefixRow, Store, StoreError};
+use prometheus_client::registry::Registry;
 use tokio::sync::oneshot;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use tracing::Instrument;
 use uuid::Uuid;
 
 use crate::live::Live;
 use crate::prompt::Prompt;
 use crate::record::{Ending, TurnStatus};
+use crate::relay::{Mirrors, Source, TICK};
 use crate::run::{End, Run};
+use crate::telemetry::{Metrics, Observation, record_failure, turn_span};
 use crate::tool_calls::Toolbox;
 use crate::{
-    Addition, ChatError, Context, Event, MESSAGE_BYTES, Outcome, Tool, Turn, TurnInfo, history, one_line,
+    Addition, ChatError, Context, Event, Given, MESSAGE_BYTES, Outcome, Seat, Seats, Tool, Turn, TurnInfo,
+    history, one_line,
 };
 
 const TITLE_CHARS: usize = 80;
+/// How soon a write is tried again while the database is unavailable.
+const RETRY: Duration = Duration::from_millis(250);
 
 /// How long a turn's claims and questions last.
 #[derive(Debug, Clone, Copy)]
@@ -67,67 +77,147 @@ impl TurnSpec {
     }
 }
 
-/// Runs turns. Clones share them.
-#[derive(Clone)]
+/// Runs turns.
 pub struct Chat {
     store: Store,
     timing: Timing,
-    /// This process's turns, by conversation.
-    running: Arc<Mutex<HashMap<Uuid, Arc<Live>>>>,
+    running: Mutex<Running>,
+    mirrors: Mirrors,
+    seats: Arc<Seats>,
+    metrics: Arc<Metrics>,
+    /// Closed once a shutdown begins.
     tasks: TaskTracker,
+    out_of_grace: CancellationToken,
+    stopped: CancellationToken,
+}
+
+#[derive(Default)]
+struct Running {
+    /// This process's turns, by conversation.
+    turns: HashMap<Uuid, Arc<Live>>,
+    is_relaying: bool,
+}
+
+/// A turn's right to run.
+struct Admission {
+    seat: Seat,
+    /// Keeps a shutdown waiting from before the turn has a task.
+    _task: TaskTrackerToken,
 }
 
 impl Chat {
-    pub fn new(store: Store, timing: Timing) -> Self {
-        Self { store, timing, running: Arc::default(), tasks: TaskTracker::new() }
+    /// Each user may run `user_turns` at once.
+    pub fn new(store: Store, timing: Timing, user_turns: usize, registry: &mut Registry) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            timing,
+            running: Mutex::default(),
+            mirrors: Mirrors::default(),
+            seats: Seats::new(user_turns, "turns", registry),
+            metrics: Metrics::new(registry),
+            tasks: TaskTracker::new(),
+            out_of_grace: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+        })
+    }
+
+    fn admit(&self, user: Uuid) -> Result<Admission, ChatError> {
+        let task = self.tasks.token();
+        if self.is_shutting_down() {
+            return Err(ChatError::ShuttingDown);
+        }
+        Ok(Admission {
+            seat: self.seats.take(user).ok_or(ChatError::TooManyTurns(self.seats.most))?,
+            _task: task,
+        })
     }
 
     /// Returns once the user's message is stored. After an error, nothing is.
-    pub async fn start(&self, mut spec: TurnSpec) -> Result<Turn, ChatError> {
+    pub async fn start(self: &Arc<Self>, mut spec: TurnSpec) -> Result<Turn, ChatError> {
         if spec.info.message.trim().is_empty() {
             return Err(ChatError::EmptyMessage);
         }
+        let admission = self.admit(spec.info.user.id)?;
         let prompt = spec.prompt().await?;
         let TurnSpec { info, label, model, .. } = spec;
         let record = prompt.record(&model.profile().name);
-        let live = Arc::new(Live::new(label));
+        let (live, span) = (Arc::new(Live::new(label)), turn_span(&info, model.profile()));
         let run = Run {
             store: self.store.clone(),
             lease: Lease { conversation_id: info.conversation_id, turn_id: live.id, term: self.timing.lease },
             live: Arc::clone(&live),
             toolbox: Toolbox::new(prompt.tools, self.timing.confirmation),
             info: Arc::new(info),
-            model,
+            model: self.metrics.observe(model),
             usage: Mutex::default(),
             first_call: std::sync::OnceLock::new(),
         };
         // The task makes the claim, so that a caller who goes away can't leave one without a turn.
         let (began, has_begun) = oneshot::channel();
-        self.tasks.spawn(self.clone().own(run, prompt.request, record, began));
+        self.tasks
+            .spawn(Arc::clone(self).own(run, prompt.request, record, admission.seat, began).instrument(span));
         has_begun.await.map_err(|_| ChatError::Panicked)??;
         Ok(Turn::new(live))
     }
 
-    /// The conversation's turn, from its first event, if this process is running one.
-    pub fn running_turn(&self, conversation_id: Uuid) -> Option<Turn> {
-        self.running().get(&conversation_id).cloned().map(Turn::new)
+    /// A turn of a conversation that the caller keeps. It stores nothing, and dropping the future ends it.
+    pub async fn complete(
+        &self,
+        spec: TurnSpec,
+        given: Given,
+        on_delta: OnDelta<'_>,
+    ) -> Result<Reply, ChatError> {
+        let _admission = self.admit(spec.info.user.id)?;
+        let observation = Observation::begin(&self.metrics, turn_span(&spec.info, spec.model.profile()));
+        let spec = TurnSpec { model: self.metrics.observe(spec.model), ..spec };
+        let work = spec.complete(given, on_delta).instrument(observation.span.clone());
+        let reply =
+            self.out_of_grace.run_until_cancelled(Box::pin(work)).await.ok_or(ChatError::ShuttingDown)?;
+        observation.end(reply.as_ref().map(|reply| reply.usage));
+        reply
     }
 
-    /// Gives running turns `grace` to end, and then cancels them, which frees their conversations.
+    /// The conversation's turn from its first event, in whichever process. `leased` is the turn that has its lease.
+    pub async fn running_turn(
+        &self,
+        conversation_id: Uuid,
+        leased: Option<Uuid>,
+    ) -> Result<Option<Turn>, StoreError> {
+        let ours = self.live(conversation_id).filter(|live| leased.is_none_or(|id| id == live.id));
+        let live = match (ours, leased) {
+            (None, Some(id)) => Box::pin(self.mirrors.of(&self.store, conversation_id, id)).await?,
+            (ours, _) => ours,
+        };
+        Ok(live.map(Turn::new))
+    }
+
+    /// Refuses new turns, gives running ones `grace` to end, and then cancels them, which frees their conversations.
     pub async fn shut_down(&self, grace: Duration) {
         self.tasks.close();
         let mut patience = grace;
         while tokio::time::timeout(patience, self.tasks.wait()).await.is_err() {
-            self.running().values().for_each(|live| live.cancelled.cancel());
+            self.out_of_grace.cancel();
+            self.running().turns.values().for_each(|live| live.cancelled.cancel());
             patience = Duration::from_millis(100);
         }
+        self.stopped.cancel();
+    }
+
+    pub fn is_shutting_down(&self) -> bool {
+        self.tasks.is_closed()
+    }
+
+    /// Ends once a shutdown is over.
+    pub fn stopped(&self) -> impl Future<Output = ()> + use<> {
+        self.stopped.clone().cancelled_owned()
     }
 
     async fn own(
-        self,
+        self: Arc<Self>,
         run: Run,
         request: Request,
         (prefix, setup): (PrefixRow, String),
+        seat: Seat,
         began: oneshot::Sender<Result<(), ChatError>>,
     ) {
         let Run { lease, ref live, ref info, .. } = run;
@@ -135,10 +225,14 @@ impl Chat {
         let (title, row) =
             (one_line(&info.message, TITLE_CHARS), history::to_row(message, &info.agent.name, lease.turn_id));
         if let Err(error) = self.store.begin_turn(lease, &title, row, prefix, setup).await {
-            let _ = began.send(Err(error.into()));
+            let error = error.into();
+            record_failure(&tracing::Span::current(), &error);
+            drop(seat);
+            let _ = began.send(Err(error));
             return;
         }
-        self.running().insert(lease.conversation_id, Arc::clone(live));
+        let observation = Observation::begin(&self.metrics, tracing::Span::current());
+        self.register(lease.conversation_id, live);
         let _ = began.send(Ok(()));
 
         let End { outcome, last, was_refused } = tokio::select! {
@@ -157,36 +251,87 @@ impl Chat {
         let first_call = run.first_call.get().copied().filter(|first| *first != run.usage());
         let ending = serde_json::to_string(&Ending { status, usage: run.usage(), first_call, was_refused })
             .expect("it is plain data");
-        let outcome = match (self.store.end_turn(lease, last, ending).await, outcome) {
+        let outcome = match (self.end(lease, last, ending).await, outcome) {
             (Err(error), Outcome::Answered(_) | Outcome::Failed(ChatError::CutOff)) => {
                 Outcome::Failed(error.into())
             }
             (_, outcome) => outcome,
         };
-        if let Outcome::Failed(error) = &outcome {
-            tracing::warn!(conversation = %lease.conversation_id, "a turn failed: {error}");
+        match &outcome {
+            Outcome::Answered(answer) => observation.end(Ok(answer.usage)),
+            Outcome::Cancelled => drop(observation),
+            Outcome::Failed(error) => {
+                tracing::warn!(conversation = %lease.conversation_id, turn = %live.id, "a turn failed: {error}");
+                observation.end(Err(error));
+            }
         }
         let mut running = self.running();
-        if running.get(&lease.conversation_id).is_some_and(|current| current.id == live.id) {
-            running.remove(&lease.conversation_id);
+        if running.turns.get(&lease.conversation_id).is_some_and(|current| current.id == live.id) {
+            running.turns.remove(&lease.conversation_id);
         }
-        drop(running);
+        drop((running, seat));
         live.push(Event::Ended(outcome));
     }
 
-    /// Renews the lease, and returns only if it is lost.
-    async fn hold(&self, lease: Lease) {
+    /// A reply has been paid for, so it waits out a restart of the database.
+    async fn end(&self, lease: Lease, last: Option<MessageRow>, ending: String) -> Result<(), StoreError> {
+        let deadline = Instant::now() + lease.term;
         loop {
-            tokio::time::sleep(lease.term / 3).await;
-            match self.store.continue_turn(lease, None).await {
-                Ok(()) => {}
-                Err(StoreError::Conflict(Conflict::LeaseLost)) => return,
-                Err(error) => tracing::warn!("a turn's lease wasn't renewed: {error}"),
+            match self.store.end_turn(lease, last.clone(), ending.clone()).await {
+                Err(StoreError::Unavailable(_)) if Instant::now() < deadline => {
+                    tokio::time::sleep(RETRY).await
+                }
+                ended => return ended,
             }
         }
     }
 
-    fn running(&self) -> MutexGuard<'_, HashMap<Uuid, Arc<Live>>> {
+    /// Renews the lease, and returns only if it is lost.
+    async fn hold(&self, lease: Lease) {
+        let mut has_failed = false;
+        loop {
+            tokio::time::sleep(if has_failed { RETRY } else { lease.term / 3 }).await;
+            match self.store.continue_turn(lease, None).await {
+                Ok(()) => has_failed = false,
+                Err(StoreError::Conflict(Conflict::LeaseLost)) => return,
+                Err(_) if has_failed => {}
+                Err(error) => {
+                    tracing::warn!("a turn's lease wasn't renewed: {error}");
+                    has_failed = true;
+                }
+            }
+        }
+    }
+
+    fn register(self: &Arc<Self>, conversation_id: Uuid, live: &Arc<Live>) {
+        let mut running = self.running();
+        running.turns.insert(conversation_id, Arc::clone(live));
+        if !std::mem::replace(&mut running.is_relaying, true) {
+            self.tasks.spawn(Arc::clone(self).relay());
+        }
+    }
+
+    /// Serves other processes' followers for as long as this one has turns.
+    async fn relay(self: Arc<Self>) {
+        let mut source = Source::default();
+        loop {
+            tokio::time::sleep(TICK).await;
+            {
+                let mut running = self.running();
+                if running.turns.is_empty() && source.is_idle() {
+                    running.is_relaying = false;
+                    return;
+                }
+            }
+            source.tick(&self.store, |conversation_id| self.live(conversation_id)).await;
+        }
+    }
+
+    fn live(&self, conversation_id: Uuid) -> Option<Arc<Live>> {
+        self.running().turns.get(&conversation_id).cloned()
+    }
+
+    fn running(&self) -> MutexGuard<'_, Running> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -28,6 +28,8 @@ pub(crate) struct Config {
     pub(crate) list_budget: Option<usize>,
     pub(crate) embedding_model: Option<String>,
     pub(crate) embedding_url: Option<String>,
+    pub(crate) log_format: Option<crate::telemetry::LogFormat>,
+    pub(crate) limits: crate::running::LimitsTable,
     default_agent: Option<String>,
     agents: BTreeMap<String, AgentTable>,
     skills: BTreeMap<String, SkillTable>,

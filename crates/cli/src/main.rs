@@ -14,10 +14,12 @@ mod embedder;
 mod mcp;
 mod models;
 mod output;
+mod running;
 mod serve;
 mod settings;
 mod skill;
 mod space;
+mod telemetry;
 mod terminal;
 mod user;
 
@@ -25,8 +27,6 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
 /// Gives AI agents skills: know-how that they read only when a task calls for it.
 ///
@@ -74,16 +74,6 @@ fn interface() -> clap::Command {
 async fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&interface().get_matches()).unwrap_or_else(|error| error.exit());
     let command = cli.command.unwrap_or(Command::Serve(cli.serve));
-    // Other commands report their own failures, which a log would only repeat.
-    if let Command::Serve(_) = command {
-        let filter = std::env::var("RUST_LOG").ok().and_then(|filter| filter.parse().ok());
-        let filter = filter.unwrap_or_else(|| Targets::new().with_default(tracing::Level::WARN));
-        // Its lines repeat an MCP server's URL, which may hold a key. A RUST_LOG that names it still shows them.
-        let is_named = filter.iter().any(|(target, _)| target == "rmcp");
-        let filter = if is_named { filter } else { filter.with_target("rmcp", LevelFilter::OFF) };
-        let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(io::stderr);
-        tracing_subscriber::registry().with(lines).with(filter).init();
-    }
     let done = match command {
         Command::Serve(args) => serve::run(args).await,
         Command::Chat(args) => chat::run(args).await,

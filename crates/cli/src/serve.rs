@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Context;
+use knowhow::Database;
 use knowhow::format::Severity;
 use knowhow::model::OfflineModel;
 use tokio::net::TcpListener;
@@ -11,12 +11,12 @@ use tokio::net::TcpListener;
 use crate::client::Access;
 use crate::data;
 use crate::models::{ModelArgs, NO_MODEL};
+use crate::running::{Running, parsed};
 use crate::settings::{AppArgs, Settings, variable};
+use crate::telemetry::{LogFormat, Telemetry};
 use crate::terminal::{self, BOLD};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
-/// How long running turns may go on after a signal.
-const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 #[group(id = "serve")]
@@ -24,6 +24,9 @@ pub(crate) struct Args {
     /// The address to listen on [env: KNOWHOW_LISTEN] [default: 127.0.0.1:8787]
     #[arg(long, value_name = "HOST:PORT")]
     listen: Option<String>,
+    /// With json, each line is an object, and each request has one [env: KNOWHOW_LOG_FORMAT] [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
     #[command(flatten)]
     app: AppArgs,
     #[command(flatten)]
@@ -32,15 +35,21 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut settings = Settings::new(args.app)?;
+    let log_format =
+        args.log_format.or(parsed("KNOWHOW_LOG_FORMAT")?).or(settings.config.log_format).unwrap_or_default();
+    let telemetry = Telemetry::start(log_format)?;
+    let running = Running::new(settings.config.limits)?;
     settings.config.servers = crate::config::connect_servers(&settings).await?;
-    let builder = settings.builder(Some(args.model))?;
+    let builder = settings.builder(Some(args.model))?.limits(running.limits);
     let (token, token_place) = if let Some(token) = variable("KNOWHOW_TOKEN") {
         (token, "KNOWHOW_TOKEN".to_owned())
     } else {
         let path = settings.data_folder()?.join("token");
         (data::owner_token(&path)?, path.display().to_string())
     };
-    let app = builder.database(settings.database(Access::Write)?).owner_token(&token).build().await?;
+    let database = settings.database(Access::Write)?;
+    let has_replicas = matches!(database, Database::Postgres(_));
+    let app = builder.database(database).owner_token(&token).build().await?;
     let stop = stop_signal()?;
 
     let address = args.listen.or_else(|| variable("KNOWHOW_LISTEN")).or(settings.config.listen);
@@ -74,15 +83,18 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         format!("  model   {}", if models == OfflineModel::NAME { NO_MODEL } else { &models }),
     ];
     lines.extend(settings.config_path.map(|path| format!("  config  {}", path.display())));
-    let _ = writeln!(anstream::stdout(), "{}", lines.join("\n"));
+    if log_format == LogFormat::Json {
+        tracing::info!(%address, skills = skills.entries().len(), models, "Knowhow is serving");
+    } else {
+        let _ = writeln!(anstream::stdout(), "{}", lines.join("\n"));
+    }
     drop(skills);
 
+    let router = telemetry.join_traces(knowhow_server::router(&app));
     tokio::select! {
-        served = knowhow_server::serve(listener, knowhow_server::router(&app)) => served?,
+        () = running.serve(&app, (listener, router), has_replicas.then(|| app.replica()), stop) => {}
         never = prepare_search(&app) => never,
-        () = stop => terminal::note("Stopping."),
     }
-    app.shut_down(GRACE).await;
     settings.config.servers.close().await;
     Ok(ExitCode::SUCCESS)
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::builder::styling::{AnsiColor, Style};
 
@@ -61,7 +62,21 @@ pub(crate) fn note(message: impl Display) {
     remark("note", BOLD, message);
 }
 
+static REMARKS_ARE_LOGGED: AtomicBool = AtomicBool::new(false);
+
+/// From now on, errors, warnings and notes are lines of the log, in its format.
+pub(crate) fn log_remarks() {
+    REMARKS_ARE_LOGGED.store(true, Ordering::Relaxed);
+}
+
 fn remark(label: &str, style: Style, message: impl Display) {
+    if REMARKS_ARE_LOGGED.load(Ordering::Relaxed) {
+        return match label {
+            "error" => tracing::error!("{message}"),
+            "warning" => tracing::warn!("{message}"),
+            _ => tracing::info!("{message}"),
+        };
+    }
     let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(&message.to_string()));
 }
 

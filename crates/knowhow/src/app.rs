@@ -1,19 +1,23 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use knowhow_catalog::{Catalog, Snapshot};
-use knowhow_chat::{Chat, Context, Named, Tool};
+use knowhow_chat::{Chat, Context, Named, Seats, Tool};
 use knowhow_model::{Model, Placement};
 use knowhow_store::{OWNER, Store};
+use prometheus_client::registry::Registry;
 
 use crate::access::Guest;
 use crate::agent::Agents;
+use crate::replicas::ReplicaGauges;
 use crate::tokens::hash_token;
 use crate::{Builder, Caller, Error, Result};
 
 pub(crate) struct App {
     pub(crate) store: Store,
-    pub(crate) chat: Chat,
+    pub(crate) chat: Arc<Chat>,
+    pub(crate) connections: Arc<Seats>,
+    pub(crate) replicas: ReplicaGauges,
+    pub(crate) registry: Registry,
     pub(crate) catalog: Catalog,
     pub(crate) agents: Agents,
     /// Those that a turn may name, besides the agents' own.
@@ -69,12 +73,6 @@ impl Knowhow {
     /// The skills that are no space's, as they are now.
     pub async fn skills(&self) -> Snapshot {
         self.0.catalog.app().await
-    }
-
-    /// Gives running turns `grace` to end, and then cancels them.
-    pub async fn shut_down(&self, grace: Duration) {
-        self.0.chat.shut_down(grace).await;
-        self.0.catalog.shut_down().await;
     }
 
     fn caller(&self, user: Named) -> Caller {

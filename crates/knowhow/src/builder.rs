@@ -3,15 +3,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use knowhow_catalog::{Catalog, CatalogError, FIND_SKILLS, READ_SKILL, SkillResolver, Sources};
-use knowhow_chat::{Chat, Context, Timing, Tool};
+use knowhow_chat::{Chat, Context, Seats, Timing, Tool};
 use knowhow_model::{Model, OfflineModel, Placement};
 use knowhow_skill::SkillDraft;
 use knowhow_store::{Database, Store, StoreError};
+use prometheus_client::registry::Registry;
 
 use crate::agent::Agents;
 use crate::app::App;
+use crate::replicas::ReplicaGauges;
 use crate::tokens::hash_token;
-use crate::{Agent, Knowhow, SAVE_SKILL, defaults};
+use crate::{Agent, Knowhow, Limits, SAVE_SKILL, defaults};
 
 /// The names of Knowhow's own tools, which no other tool may have.
 pub const OWN_TOOLS: [&str; 3] = [FIND_SKILLS, READ_SKILL, SAVE_SKILL];
@@ -33,6 +35,7 @@ pub struct Builder {
     contexts: Vec<Arc<dyn Context>>,
     owner_token: Option<String>,
     timing: Timing,
+    limits: Limits,
 }
 
 /// A mistake that stops the start.
@@ -157,6 +160,11 @@ impl Builder {
         Self { timing, ..self }
     }
 
+    /// Sets what one user may have at once.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
     /// Checks all of it, reads the folders and opens the database.
     pub async fn build(mut self) -> Result<Knowhow, StartError> {
         if self.agents.is_empty() {
@@ -178,8 +186,12 @@ impl Builder {
         let agents = Agents::new(self.agents, self.default_agent, &model)?;
         let store = Store::open(&self.database).await?;
         let catalog = Catalog::open(self.sources, store.clone()).await?;
+        let mut registry = Registry::with_prefix("knowhow");
         Ok(Knowhow(Arc::new(App {
-            chat: Chat::new(store.clone(), self.timing),
+            chat: Chat::new(store.clone(), self.timing, self.limits.user_turns, &mut registry),
+            connections: Seats::new(self.limits.user_connections, "connections", &mut registry),
+            replicas: ReplicaGauges::new(&mut registry),
+            registry,
             store,
             catalog,
             agents,

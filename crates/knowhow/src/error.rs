@@ -67,6 +67,12 @@ pub enum Code {
     ModelCutOff,
     /// The model declined to answer.
     ModelRefused,
+    /// The turn's server stopped before it ended.
+    TurnInterrupted,
+    /// The caller is at their cap on connections or running turns.
+    TooMany,
+    /// The server is full or shutting down, or its database is out of reach. Try again.
+    Unavailable,
     /// The database or the server failed.
     InternalError,
 }
@@ -89,7 +95,9 @@ impl Error {
 
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
-        Self::new(Code::InternalError, error.to_string())
+        let code =
+            if let StoreError::Unavailable(_) = error { Code::Unavailable } else { Code::InternalError };
+        Self::new(code, error.to_string())
     }
 }
 
@@ -103,7 +111,7 @@ impl From<ActionError> for Error {
             ActionError::Stale => Code::StaleRevision,
             ActionError::Gone => Code::SkillNotFound,
             ActionError::Archived => Code::SpaceArchived,
-            ActionError::Store(_) => Code::InternalError,
+            ActionError::Store(error) => return error.into(),
         };
         Self::new(code, error.to_string())
     }
@@ -117,12 +125,16 @@ impl From<ChatError> for Error {
             ChatError::TooManySteps => Code::ToolStepLimit,
             ChatError::CutOff => Code::ModelCutOff,
             ChatError::Refused => Code::ModelRefused,
-            ChatError::Model(_) => Code::ModelError,
+            ChatError::Model(_) | ChatError::ModelElsewhere(_) => Code::ModelError,
+            ChatError::Interrupted => Code::TurnInterrupted,
+            ChatError::TooManyTurns(_) => Code::TooMany,
+            ChatError::ShuttingDown => Code::Unavailable,
+            ChatError::Store(error) => return error.into(),
             ChatError::Superseded
             | ChatError::ToolNamedTwice(_)
             | ChatError::Context(_)
             | ChatError::Panicked
-            | ChatError::Store(_) => Code::InternalError,
+            | ChatError::Elsewhere(_) => Code::InternalError,
         };
         Self::new(code, error.to_string())
     }

@@ -35,7 +35,9 @@ mod defaults;
 mod drafts;
 mod error;
 mod exchanges;
+mod operations;
 mod page;
+mod replicas;
 mod sessions;
 mod skills;
 mod spaces;
@@ -60,14 +62,16 @@ pub use knowhow_catalog::{
 };
 pub use knowhow_chat::{
     Addition, Answer, Context, Event, Exchange, FnTool, Named, Outcome, PrefixChange, Preview, PreviewFormat,
-    Proposal, Question, Section, SentPrompt, Step, Timing, Tool, ToolError, ToolResult, Turn, TurnInfo,
-    TurnRecord, TurnStatus,
+    Proposal, Question, SPANS, Seat, Section, SentPrompt, Step, Timing, Tool, ToolError, ToolResult, Turn,
+    TurnInfo, TurnRecord, TurnStatus,
 };
 pub use knowhow_model as model;
 pub use knowhow_search::{EmbedError, Embedder, RemoteEmbedder};
 pub use knowhow_skill::{self as format, SkillDraft, SkillName};
 pub use knowhow_store::{BackupError, Database, PostgresUrl, backup, restore};
+pub use operations::Limits;
 pub use page::{Page, PageRequest};
+pub use replicas::{Comparison, Replica};
 pub use sessions::{Session, SessionOptions};
 pub use skills::{
     Created, DayUse, Diff, Explanation, Importer, Likeness, ListState, LookAlike, Ranking, Reason, Restore,

@@ -107,14 +107,16 @@ impl Caller {
 
     /// Like [`confirm`](Self::confirm), but given a call's id, it answers no other call.
     pub async fn confirm_call(&self, conversation: Uuid, call: Option<&str>, approved: bool) -> Result<Turn> {
-        let turn = self.running_turn(conversation).await?.map(Turn::from_now);
-        let turn = turn.filter(|turn| turn.confirm_call(call, approved));
-        turn.ok_or_else(|| Error::new(Code::NoPendingConfirmation, "No tool call waits for an answer."))
+        match self.running_turn(conversation).await?.map(Turn::from_now) {
+            Some(turn) if turn.decide(call, approved).await => Ok(turn),
+            _ => Err(Error::new(Code::NoPendingConfirmation, "No tool call waits for an answer.")),
+        }
     }
 
-    /// The conversation's turn, from its first event, if this process is running one.
+    /// The conversation's turn from its first event, whichever process runs it.
     pub async fn running_turn(&self, conversation: Uuid) -> Result<Option<Turn>> {
-        Ok(self.app.chat.running_turn(self.own_conversation(conversation).await?.id))
+        let leased = self.own_conversation(conversation).await?.running_turn;
+        Ok(self.app.chat.running_turn(conversation, leased).await?)
     }
 }
 

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub struct Profile {
     pub name: String,
+    /// Whose API it speaks and its name there, as traces show them.
+    pub provider: &'static str,
+    pub model: String,
     pub placement: Placement,
     /// How many input tokens it holds.
     pub context: usize,
@@ -19,8 +22,11 @@ pub struct Profile {
 impl Profile {
     /// The profile of a model that nothing is known about.
     pub fn new(name: impl Into<String>) -> Self {
+        let name = name.into();
         Self {
-            name: name.into(),
+            provider: "custom",
+            model: name.clone(),
+            name,
             placement: Placement::default(),
             context: crate::table::Known::of("").context,
             drops_overflow: false,

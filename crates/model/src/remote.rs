@@ -88,6 +88,15 @@ impl RemoteModel {
         let honours_later_system = known.has(LATER_SYSTEM) && (is_direct || !model.contains("claude"));
         let profile = Profile {
             name: spec.name.unwrap_or_else(|| spec.model.clone()),
+            provider: match api {
+                Api::Anthropic => "anthropic",
+                Api::Responses | Api::Chat => "openai",
+                Api::DeepSeek => "deepseek",
+                Api::Gemini => "gcp.gemini",
+                Api::Ollama => "ollama",
+                Api::OpenRouter => "openrouter",
+            },
+            model: model.to_owned(),
             placement: spec.placement.unwrap_or(if honours_later_system {
                 Placement::AfterHistory
             } else {

@@ -1,10 +1,12 @@
-use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use knowhow::{Code, Error};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::observe::Cause;
 
 /// The body of every refusal over HTTP.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -32,7 +34,8 @@ impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = self.status.unwrap_or(status(self.error.code));
         let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        (status, challenge, Json(self)).into_response()
+        let cause = status.is_server_error().then(|| Extension(Cause(self.error.message.clone())));
+        (status, challenge, cause, Json(self)).into_response()
     }
 }
 
@@ -59,6 +62,8 @@ fn status(code: Code) -> StatusCode {
         Code::ToolStepLimit | Code::ModelError | Code::ModelCutOff | Code::ModelRefused => {
             StatusCode::BAD_GATEWAY
         }
+        Code::TooMany => StatusCode::TOO_MANY_REQUESTS,
+        Code::Unavailable | Code::TurnInterrupted => StatusCode::SERVICE_UNAVAILABLE,
         Code::InternalError => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }

@@ -13,7 +13,9 @@ mod api;
 mod auth;
 mod error;
 mod input;
+mod listen;
 mod mcp;
+mod observe;
 mod openai;
 mod session;
 mod share;
@@ -22,7 +24,6 @@ mod ws;
 
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use knowhow::Knowhow;
 use tokio::net::TcpListener;
@@ -30,28 +31,30 @@ use tokio::net::TcpListener;
 pub use api::{TurnAnswer, TurnEvent, openapi};
 pub use error::Refusal;
 pub use input::TurnRequest;
+pub use listen::Listening;
 pub use share::INDEX_SCHEMA;
 pub use ws::frame_schemas;
 
-/// Every route. All but `/healthz`, sign-in, assets and share links need a token, or a [`Caller`](knowhow::Caller) that the host's own
+/// Every route. All but the health checks, sign-in, assets and share links need a token, or a [`Caller`](knowhow::Caller) that the host's own
 /// middleware has put in the request's extensions.
 pub fn router(app: &Knowhow) -> Router {
     let gate = |takes_query_token| {
         from_fn_with_state(auth::Gate { app: app.clone(), takes_query_token }, auth::admit)
     };
-    Router::new()
+    let observer = observe::Observer::new();
+    let routes = Router::new()
         .nest("/api", api::router().layer(gate(false)))
         .route("/openapi.json", get(async || Json(openapi())).layer(gate(false)))
         .route("/ws", get(ws::upgrade).layer(gate(true)))
         .merge(mcp::router().merge(openai::router()).route_layer(gate(false)))
         .merge(share::router(app))
         .merge(web::router(app, |pages| pages.route_layer(gate(false))))
-        .route("/healthz", get("ok"))
+        .merge(observer.metrics().route_layer(gate(false)));
+    observer.around(routes, app)
 }
 
-/// Serves `router` until the future is dropped.
+/// Serves `router` until the future is dropped. [`Listening`] can also set the cap and stop gently.
 pub async fn serve(listener: TcpListener, router: Router) -> std::io::Result<()> {
-    // Without it, a small frame that follows another waits some 40 ms for an acknowledgement.
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, router).await
+    Listening::default().serve(listener, router, std::future::pending()).await;
+    Ok(())
 }

@@ -73,12 +73,14 @@ impl Caller {
         if after.is_empty() {
             skills.count_named();
         }
-        spec.complete(Given { before, after, tools, controls }, on_delta).await.map_err(|error| match error {
-            // Here these are the caller's to mend, and a client retries what is the server's fault.
-            ChatError::ToolNamedTwice(_) | ChatError::Model(ModelError::ContextFull(_)) => {
-                Error::invalid(error.to_string())
+        app.chat.complete(spec, Given { before, after, tools, controls }, on_delta).await.map_err(|error| {
+            match error {
+                // Here these are the caller's to mend, and a client retries what is the server's fault.
+                ChatError::ToolNamedTwice(_) | ChatError::Model(ModelError::ContextFull(_)) => {
+                    Error::invalid(error.to_string())
+                }
+                error => error.into(),
             }
-            error => error.into(),
         })
     }
 }

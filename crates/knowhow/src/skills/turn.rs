@@ -111,7 +111,7 @@ impl Caller {
             tools: Vec::new(),
         };
         let given = Given { before: Vec::new(), after: Vec::new(), tools, controls: Controls::default() };
-        let calls = spec.complete(given, &mut |_| {}).await?.calls;
+        let calls = self.app.chat.complete(spec, given, &mut |_| {}).await?.calls;
         let names = calls.iter().map(|call| argument(&call.shown_arguments(), "name"));
         let is_there = |name: &String| {
             skills.may_have(name) && skills.entry(name).is_some_and(|e| e.invocation.by_model)

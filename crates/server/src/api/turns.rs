@@ -8,7 +8,7 @@ use axum::{Extension, Json};
 use futures_util::stream;
 use knowhow::model::Usage;
 use knowhow::{
-    Error, Event, Page, PageRequest, Preview, Question, SentPrompt, Turn, TurnRecord, Uuid, answer_of,
+    Error, Event, Page, PageRequest, Preview, Question, Seat, SentPrompt, Turn, TurnRecord, Uuid, answer_of,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -99,7 +99,8 @@ impl From<Event> for TurnEvent {
 
 /// A turn's events, or else an answer of another kind.
 enum EventsOr<T> {
-    Events(Turn),
+    /// One who only follows holds a seat. One who started the turn is counted by that.
+    Events(Turn, Option<Seat>),
     Other(T),
 }
 
@@ -115,13 +116,13 @@ impl<T: Describe> Describe for EventsOr<T> {
 
 impl<T: IntoResponse> IntoResponse for EventsOr<T> {
     fn into_response(self) -> Response {
-        let next = async |mut turn: Turn| {
+        let next = async |(mut turn, seat): (Turn, Option<Seat>)| {
             let data = json!(TurnEvent::from(turn.next().await?));
-            Some((sse::Event::default().event(data["type"].as_str()?).json_data(&data), turn))
+            Some((sse::Event::default().event(data["type"].as_str()?).json_data(&data), (turn, seat)))
         };
         match self {
-            Self::Events(turn) => {
-                Sse::new(stream::unfold(turn, next)).keep_alive(KeepAlive::new()).into_response()
+            Self::Events(turn, seat) => {
+                Sse::new(stream::unfold((turn, seat), next)).keep_alive(KeepAlive::new()).into_response()
             }
             Self::Other(other) => other.into_response(),
         }
@@ -146,7 +147,7 @@ async fn run(
         request.stream.unwrap_or_else(|| headers.get(ACCEPT).is_some_and(|accepted| accepted == EVENTS));
     let turn = me.send(id, request.into_input()?).await?;
     Ok(if streams {
-        EventsOr::Events(turn)
+        EventsOr::Events(turn, None)
     } else {
         EventsOr::Other(Json(answer_of(turn.finish().await)?.into()))
     })
@@ -169,7 +170,11 @@ async fn usage(Extension(me): As, Path(id): Path<Uuid>) -> Answer<Json<Usage>> {
 }
 
 async fn follow(Extension(me): As, Path(id): Path<Uuid>) -> Answer<EventsOr<NoContent>> {
-    Ok(me.running_turn(id).await?.map_or(EventsOr::Other(NoContent), EventsOr::Events))
+    let seat = me.seat()?;
+    Ok(me
+        .running_turn(id)
+        .await?
+        .map_or(EventsOr::Other(NoContent), |turn| EventsOr::Events(turn, Some(seat))))
 }
 
 async fn confirm(

@@ -190,7 +190,7 @@ async fn skill(package: Package) -> knowhow::Result<Skill> {
 fn refused(Error { code, message }: Error) -> ErrorData {
     let data = Some(serde_json::json!({"code": code}));
     match code {
-        Code::InternalError => ErrorData::internal_error(message, data),
+        Code::InternalError | Code::Unavailable => ErrorData::internal_error(message, data),
         Code::FileNotFound => ErrorData::resource_not_found(message, data),
         _ => ErrorData::invalid_params(message, data),
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{self, BoxStream, SelectAll};
 use futures_util::{SinkExt, StreamExt};
-use knowhow::{Caller, Code, Error, Event, Turn};
+use knowhow::{Caller, Code, Error, Event, Seat, Turn};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use uuid::Uuid;
 
@@ -21,6 +21,7 @@ pub(super) struct Connection {
     /// By the turn's id.
     pub(super) followed: HashMap<Uuid, Followed>,
     events: SelectAll<BoxStream<'static, (Uuid, Event)>>,
+    _seat: Seat,
 }
 
 pub(super) struct Followed {
@@ -30,8 +31,8 @@ pub(super) struct Followed {
 }
 
 impl Connection {
-    pub(super) fn new(caller: Caller) -> Self {
-        Self { caller, followed: HashMap::new(), events: SelectAll::new() }
+    pub(super) fn new(caller: Caller, seat: Seat) -> Self {
+        Self { caller, followed: HashMap::new(), events: SelectAll::new(), _seat: seat }
     }
 
     pub(super) async fn run(mut self, mut socket: WebSocket) {
@@ -41,6 +42,7 @@ impl Connection {
     async fn serve(&mut self, socket: &mut WebSocket) -> Result<(), Closed> {
         let mut keepalive = interval_at(Instant::now() + KEEPALIVE, KEEPALIVE);
         keepalive.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut stopped = std::pin::pin!(self.caller.app_stopped());
         loop {
             tokio::select! {
                 biased;
@@ -49,6 +51,7 @@ impl Connection {
                         socket.send(frame).await?;
                     }
                 }
+                () = &mut stopped => return Err(close(socket, close_code::AWAY, "shutting down").await),
                 _ = keepalive.tick() => {
                     self.check_token(socket, None).await?;
                     for followed in self.followed.values() {
@@ -130,8 +133,10 @@ async fn refuse_unreadable(socket: &mut WebSocket, cause: &axum::Error) -> Close
 
 async fn refuse_and_close(socket: &mut WebSocket, request_id: Option<&str>, error: &Error) -> Closed {
     let _ = socket.feed(events::error(request_id, error)).await;
-    let _ = socket
-        .send(Message::Close(Some(CloseFrame { code: close_code::POLICY, reason: "refused".into() })))
-        .await;
+    close(socket, close_code::POLICY, "refused").await
+}
+
+async fn close(socket: &mut WebSocket, code: u16, reason: &'static str) -> Closed {
+    let _ = socket.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
     Closed
 }

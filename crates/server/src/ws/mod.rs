@@ -12,17 +12,23 @@ use axum::response::Response;
 use knowhow::Caller;
 use schemars::generate::SchemaSettings;
 
+use crate::Refusal;
+
 const FRAME_BYTES: usize = 16 << 20;
 /// The default of 128 KiB each way would be most of an idle connection's memory.
 const BUFFER_BYTES: usize = 4 << 10;
 
-pub(crate) async fn upgrade(Extension(caller): Extension<Caller>, upgrade: WebSocketUpgrade) -> Response {
-    upgrade
+pub(crate) async fn upgrade(
+    Extension(caller): Extension<Caller>,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, Refusal> {
+    let seat = caller.seat()?;
+    Ok(upgrade
         .max_message_size(FRAME_BYTES)
         .max_frame_size(FRAME_BYTES)
         .read_buffer_size(BUFFER_BYTES)
         .write_buffer_size(BUFFER_BYTES)
-        .on_upgrade(|socket| connection::Connection::new(caller).run(socket))
+        .on_upgrade(|socket| connection::Connection::new(caller, seat).run(socket)))
 }
 
 /// JSON Schemas of the frames that a client sends and of those that it gets, each with its file name.

@@ -143,5 +143,6 @@ async fn shutting_down_ends_turns_and_frees_their_conversations() {
     client.until("stream_token").await;
     server.app.shut_down(Duration::ZERO).await;
     assert_eq!(client.event().await["type"], "cancelled");
-    assert_eq!(client.ask("get_session", json!({})).await["data"]["status"], "idle");
+    let conversation = format!("/conversations/{}", client.session["conversationId"].as_str().unwrap());
+    assert_eq!(server.rest().get(&conversation).await["busy"], false);
 }
