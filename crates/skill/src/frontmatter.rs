@@ -38,7 +38,9 @@ pub(crate) fn read(text: &str, first_line: usize) -> Result<Option<Frontmatter>,
     let whole = read_yaml(text, first_line)?;
     let rewritten: Vec<_>;
     let mut entries = split(text, first_line, whole.as_ref());
-    if let Some(whole) = whole.as_ref().filter(|whole| whole.len() != entries.len()) {
+    if let Some(whole) =
+        whole.as_ref().filter(|whole| !whole.keys().eq(entries.iter().map(|entry| entry.key)))
+    {
         // Valid YAML in another layout, such as `{name: x}`, or with a key that isn't written as it reads.
         rewritten = whole.iter().map(|(key, value)| (key, yaml::write_entry(key, value))).collect();
         entries.clear();

@@ -224,7 +224,7 @@ fn problems_name_their_line() {
 /// Found by fuzzing.
 #[test]
 fn a_key_that_is_not_written_as_it_reads_never_joins_the_description() {
-    for key in ["k\u{85}", "\"k\\u0085\"", "\"a\\tb\"", "\"a\\\"b'\"", "&anchor k", "k\u{a0}"] {
+    for key in ["k\u{85}", "\"k\\u0085\"", "\"a\\tb\"", "\"a\\\"b'\"", "&anchor k", "\"name:#\"", "k\u{a0}"] {
         let document = with_frontmatter(&format!("name: a\ndescription: Plain.\n{key}: v"), &[]);
         assert_eq!(document.description, "Plain.", "{key}");
         assert!(document.extra.ends_with(": v\n"), "{key}: {}", document.extra);
