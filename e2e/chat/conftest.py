@@ -19,6 +19,7 @@ class Home:
             "HOME": str(folder),
             "TERM": "xterm-256color",
             "KNOWHOW_TOKEN": TOKEN,
+            "KNOWHOW_EMBEDDING_MODEL": "off",
             "KNOWHOW_MODEL": "actor",
             "KNOWHOW_MODEL_URL": actor.url,
         }

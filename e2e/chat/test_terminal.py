@@ -83,6 +83,8 @@ def test_skills_are_listed_shown_completed_and_named(home, chat, actor):
     assert listed[-1].endswith("always.") and all(len(line) <= COLUMNS for line in listed)
     assert terminal.enter("/skills GREAT diff").startswith("review  folder")
 
+    terminal.type("/rev" + TAB + "\b\b").sees("> /review  Reviews a diff").type(CTRL_C).sees("Ctrl-D").ready()
+
     actor.will(call("read_skill", name="review"))
     terminal.enter("look")
     assert terminal.enter("/skill rev" + TAB).split() == said(actor)[-1].split()

@@ -1,7 +1,7 @@
 //! The line that the user types: editing, history, completion and hints.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +16,7 @@ use rustyline::hint::{Hint, Hinter};
 use rustyline::history::FileHistory;
 use rustyline::validate::Validator;
 use rustyline::{Behavior, Cmd, ColorMode, CompletionType, Config, Context, KeyCode, KeyEvent, Modifiers};
+use tokio::task::JoinSet;
 
 use super::commands::{COMMANDS, first_word};
 use super::screen::{self, ACCENT, DIM, clipped};
@@ -26,8 +27,9 @@ use crate::terminal::printable;
 const REMEMBERED_LINES: usize = 1000;
 /// A longer paste would slow every start.
 const REMEMBERED_BYTES: usize = 16 << 10;
-/// How long a key may wait for the server.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// How long Tab waits for names from the server, and how long any other key does.
+const TAB_WAIT: Duration = Duration::from_secs(10);
+const KEY_WAIT: Duration = Duration::from_millis(20);
 const SECTIONS: [&str; 8] = ["all", "data", "history", "instructions", "steps", "system", "tools", "user"];
 
 pub(super) struct Editor {
@@ -105,14 +107,14 @@ impl Editor {
     }
 }
 
-/// It serves one line, and fetches names only once they are needed. So they are never stale, and cost a plain message nothing.
+/// It serves one line, so its names are never stale.
 struct Helper {
     client: Arc<Client>,
     space: String,
     agent: AgentInfo,
     agents: Vec<String>,
-    skills: OnceCell<Vec<SkillSummary>>,
-    spaces: OnceCell<Vec<Space>>,
+    skills: Fetched<SkillSummary>,
+    spaces: Fetched<Space>,
     is_styled: bool,
 }
 
@@ -123,25 +125,24 @@ impl Helper {
             space: session.space.clone(),
             agent: session.agent.clone(),
             agents: session.agents.iter().map(|agent| agent.name.clone()).collect(),
-            skills: OnceCell::new(),
-            spaces: OnceCell::new(),
+            skills: Fetched::new(),
+            spaces: Fetched::new(),
             is_styled: screen::is_styled(),
         }
     }
 
-    fn skills(&self) -> impl Iterator<Item = &SkillSummary> {
-        self.skills
-            .get_or_init(|| fetch(super::skills::of_agent(&self.client, &self.space, &self.agent)))
-            .iter()
+    fn skills(&self, wait: Duration) -> impl Iterator<Item = &SkillSummary> {
+        let (client, space, agent) = (Arc::clone(&self.client), self.space.clone(), self.agent.clone());
+        self.skills.get(wait, async move { super::skills::of_agent(&client, &space, &agent).await }).iter()
     }
 
     /// Where the name that is being typed starts, and the names that it may become, each with a few words on it.
-    fn candidates(&self, typed: &str) -> (usize, Vec<(&str, &str)>) {
+    fn candidates(&self, typed: &str, wait: Duration) -> (usize, Vec<(&str, &str)>) {
         fn entry(skill: &SkillSummary) -> (&str, &str) {
             (&skill.name, &skill.description)
         }
         let Some(rest) = typed.strip_prefix('/') else { return (0, Vec::new()) };
-        let nameable = || self.skills().filter(|skill| skill.user_invocable).map(entry);
+        let nameable = || self.skills(wait).filter(|skill| skill.user_invocable).map(entry);
         let (command, start) =
             if rest.contains(char::is_whitespace) { first_word(rest) } else { ("/", rest) };
         let mut names: Vec<_> = match command {
@@ -152,11 +153,12 @@ impl Helper {
                     .collect()
             }
             "use" => nameable().collect(),
-            "skill" => self.skills().map(entry).collect(),
+            "skill" => self.skills(wait).map(entry).collect(),
             "agent" => self.agents.iter().map(|name| (name.as_str(), "")).collect(),
             "prompt" => SECTIONS.map(|name| (name, "")).into(),
             "space" => {
-                let spaces = self.spaces.get_or_init(|| fetch(self.client.all(&["spaces"], &())));
+                let client = Arc::clone(&self.client);
+                let spaces = self.spaces.get(wait, async move { client.all(&["spaces"], &()).await });
                 spaces.iter().map(|space| (space.name.as_str(), "")).collect()
             }
             _ => Vec::new(),
@@ -166,17 +168,42 @@ impl Helper {
     }
 }
 
-/// Completion can do without what doesn't come.
-fn fetch<T>(list: impl Future<Output = anyhow::Result<Vec<T>>>) -> Vec<T> {
-    let list = async { tokio::time::timeout(PATIENCE, list).await };
-    tokio::runtime::Handle::current().block_on(list).ok().and_then(Result::ok).unwrap_or_default()
+/// A list that is fetched in the background, from when it is first wanted.
+struct Fetched<T> {
+    list: OnceCell<Vec<T>>,
+    fetching: RefCell<JoinSet<anyhow::Result<Vec<T>>>>,
+}
+
+impl<T: Send + 'static> Fetched<T> {
+    fn new() -> Self {
+        Self { list: OnceCell::new(), fetching: RefCell::default() }
+    }
+
+    /// Empty if it doesn't come in time.
+    fn get(
+        &self,
+        wait: Duration,
+        fetch: impl Future<Output = anyhow::Result<Vec<T>>> + Send + 'static,
+    ) -> &[T] {
+        if let Some(list) = self.list.get() {
+            return list;
+        }
+        let mut fetching = self.fetching.borrow_mut();
+        if fetching.is_empty() {
+            fetching.spawn(fetch);
+        }
+        match tokio::runtime::Handle::current().block_on(tokio::time::timeout(wait, fetching.join_next())) {
+            Ok(Some(Ok(Ok(list)))) => self.list.get_or_init(|| list),
+            _ => &[],
+        }
+    }
 }
 
 impl Completer for Helper {
     type Candidate = Pair;
 
     fn complete(&self, line: &str, at: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
-        let (start, names) = self.candidates(&line[..at]);
+        let (start, names) = self.candidates(&line[..at], TAB_WAIT);
         let pair = |(name, _): (&str, &str)| {
             let name = printable(name);
             Pair {
@@ -212,7 +239,7 @@ impl Hinter for Helper {
         if !self.is_styled || at < line.len() || !(2..80).contains(&line.len()) {
             return None;
         }
-        let (start, names) = self.candidates(line);
+        let (start, names) = self.candidates(line, KEY_WAIT);
         let typed = &line[start..];
         let (name, about) = names.iter().find(|(name, _)| names.len() == 1 || *name == typed)?;
         let rest = printable(&name[typed.len()..]).into_owned();

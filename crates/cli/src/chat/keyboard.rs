@@ -42,19 +42,16 @@ mod platform {
         }
 
         /// The next line. It polls, as a read that blocked couldn't be given up when the question lapses.
-        #[expect(clippy::unused_self, reason = "only who holds the keyboard may read it")]
-        pub(in crate::chat) fn line(&self) -> impl Future<Output = String> {
-            async {
-                let stdin = io::stdin();
-                while !poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO)
-                    .is_ok_and(|n| n > 0)
-                {
-                    tokio::time::sleep(GLANCE).await;
-                }
-                let mut line = [0; 4096];
-                let length = nix::unistd::read(&stdin, &mut line).unwrap_or_default();
-                String::from_utf8_lossy(&line[..length]).into_owned()
+        pub(in crate::chat) async fn line(&self) -> String {
+            let stdin = io::stdin();
+            let has_line =
+                || poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1);
+            while !has_line() {
+                tokio::time::sleep(GLANCE).await;
             }
+            let mut line = [0; 4096];
+            let length = nix::unistd::read(&stdin, &mut line).unwrap_or_default();
+            String::from_utf8_lossy(&line[..length]).into_owned()
         }
 
         fn restore(&self) {

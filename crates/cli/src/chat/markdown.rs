@@ -249,7 +249,7 @@ mod tests {
     use super::*;
 
     fn shown(text: &str, piece: usize, is_styled: bool) -> String {
-        let (mut markdown, chars) = (Markdown::new(20, is_styled), Vec::from_iter(text.chars()));
+        let (mut markdown, chars) = (Markdown::new(20, is_styled), text.chars().collect::<Vec<_>>());
         let pieces: String =
             chars.chunks(piece).map(|piece| markdown.push(&String::from_iter(piece))).collect();
         pieces + &markdown.finish()

@@ -21,14 +21,14 @@ impl Session {
     pub(super) async fn show_prompt(&self, name: &str) -> anyhow::Result<()> {
         let (prompt, turn) = self.last_prompt().await?;
         if !name.is_empty() {
-            let named: Vec<_> =
+            let chosen: Vec<_> =
                 prompt.sections.iter().filter(|section| name == "all" || section.name == name).collect();
             let names =
                 || prompt.sections.iter().map(|section| section.name.as_str()).collect::<Vec<_>>().join(", ");
-            named
+            chosen
                 .first()
                 .with_context(|| format!("No section {name:?} here. The sections: {}, all.", names()))?;
-            for section in named {
+            for section in chosen {
                 let heading = if name == "all" { heading(section, prompt.placement) } else { String::new() };
                 screen::print(&format!("{heading}{}\n", printable(&whole(section))))?;
             }

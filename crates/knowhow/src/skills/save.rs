@@ -34,6 +34,9 @@ static SPEC: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
     }),
 });
 
+/// A skill's id and revision.
+type Version = (String, Option<usize>);
+
 /// The tool for one turn.
 #[derive(Clone)]
 struct SaveSkill {
@@ -43,8 +46,8 @@ struct SaveSkill {
     only: Option<Arc<BTreeSet<SkillName>>>,
     /// What the agent can read in this turn.
     skills: Snapshot,
-    /// The ids and revisions that this turn made, which the snapshot doesn't have.
-    saved: Arc<Mutex<HashSet<(String, Option<usize>)>>>,
+    /// What this turn saved, which the snapshot doesn't have.
+    saved: Arc<Mutex<HashSet<Version>>>,
 }
 
 impl Caller {
@@ -182,7 +185,7 @@ impl SaveSkill {
         }))
     }
 
-    fn saved(&self) -> MutexGuard<'_, HashSet<(String, Option<usize>)>> {
+    fn saved(&self) -> MutexGuard<'_, HashSet<Version>> {
         self.saved.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
