@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use knowhow_chat::{Answer, Named, Outcome, Turn, TurnInfo, TurnSpec};
+use knowhow_chat::{Answer, Context, Named, Outcome, Turn, TurnInfo, TurnSpec};
 use knowhow_model::{Image, Model};
 use uuid::Uuid;
 
 use crate::access::must_be_active;
+use crate::agent::CheckedAgent;
 use crate::error::quoted;
 use crate::skills::Earlier;
 use crate::{Caller, Code, Error, Result};
@@ -61,26 +62,35 @@ impl Caller {
         let earlier = Earlier::InConversation(conversation.id);
         let mut skills =
             self.turn_skills(skills, given(input.skill.as_deref()), &input.text, earlier).await?;
-        // The list comes last, as it is the part of the system text that changes most.
-        let contexts = [&agent.instructions].into_iter().chain(&app.contexts).cloned();
-        let spec = TurnSpec {
-            info: TurnInfo {
-                user: self.user.clone(),
-                space: Named { id: conversation.space_id, name: conversation.space_name },
-                agent: agent.named.clone(),
-                conversation_id: conversation.id,
-                message: input.text,
-            },
-            images: input.images,
-            label: input.label,
-            placement: app.placement.unwrap_or(model.profile().placement),
-            model: Arc::clone(model),
-            contexts: contexts.chain(skills.contexts()).collect(),
-            tools: app.tools.iter().chain(&agent.tools).cloned().chain(save_skill).collect(),
-        };
+        let space = Named { id: conversation.space_id, name: conversation.space_name };
+        let mut spec = self.turn_spec(space, agent, model, input.text, skills.contexts());
+        (spec.info.conversation_id, spec.images, spec.label) = (conversation.id, input.images, input.label);
+        spec.tools.extend(save_skill);
         let turn = app.chat.start(spec).await?;
         skills.count_named();
         Ok(turn)
+    }
+
+    /// A turn that has no conversation yet, with the app's and the agent's contexts and tools. The skills' list is
+    /// among those `added` last, as it is the part of the system text that changes most.
+    pub(crate) fn turn_spec(
+        &self,
+        space: Named,
+        agent: &CheckedAgent,
+        model: &Arc<dyn Model>,
+        message: String,
+        added: impl IntoIterator<Item = Arc<dyn Context>>,
+    ) -> TurnSpec {
+        let (app, user) = (&self.app, self.user.clone());
+        TurnSpec {
+            info: TurnInfo { user, space, agent: agent.named.clone(), conversation_id: Uuid::nil(), message },
+            images: Vec::new(),
+            label: None,
+            placement: app.placement.unwrap_or(model.profile().placement),
+            model: Arc::clone(model),
+            contexts: [&agent.instructions].into_iter().chain(&app.contexts).cloned().chain(added).collect(),
+            tools: app.tools.iter().chain(&agent.tools).cloned().collect(),
+        }
     }
 
     /// One of the configured models. A guest has only their agent's, as another may cost far more.

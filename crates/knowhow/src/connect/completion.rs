@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use knowhow_chat::{Addition, ChatError, Context, Given, Named, TurnInfo, TurnSpec};
+use knowhow_chat::{Addition, ChatError, Context, Given, Named, TurnSpec};
 use knowhow_model::{Controls, Message, ModelError, OnDelta, Reply, ToolSpec};
-use uuid::Uuid;
 
 use crate::access::must_be_active;
 use crate::skills::Earlier;
@@ -53,22 +52,9 @@ impl Caller {
         let mut skills = self.turn_skills(skills, named, &text, Earlier::Given(earlier)).await?;
         let system = system.iter().map(Message::text).collect::<Vec<_>>().join("\n\n");
         let system: Arc<dyn Context> = Arc::new(Addition { system: Some(system), ..Addition::default() });
-        let contexts = [&agent.instructions].into_iter().chain(&app.contexts).cloned();
-        let spec = TurnSpec {
-            info: TurnInfo {
-                user: self.user.clone(),
-                space: Named { id: space.id, name: space.name },
-                agent: agent.named.clone(),
-                conversation_id: Uuid::nil(),
-                message: text,
-            },
-            images,
-            label: None,
-            placement: app.placement.unwrap_or(agent.model.profile().placement),
-            model: Arc::clone(&agent.model),
-            contexts: contexts.chain([system]).chain(skills.contexts()).collect(),
-            tools: app.tools.iter().chain(&agent.tools).cloned().collect(),
-        };
+        let (space, added) =
+            (Named { id: space.id, name: space.name }, [system].into_iter().chain(skills.contexts()));
+        let spec = TurnSpec { images, ..self.turn_spec(space, agent, &agent.model, text, added) };
         // A request that brings tool results goes on with a turn that has been counted.
         if after.is_empty() {
             skills.count_named();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use knowhow_catalog::{Entry, FIND_SKILLS, READ_SKILL, Snapshot, argument};
-use knowhow_chat::{Addition, Context, Given, TurnInfo, TurnSpec};
+use knowhow_chat::{Addition, Context, Given, Named};
 use knowhow_model::Controls;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -100,16 +100,9 @@ impl Caller {
         // As the caller's own tool it isn't run, and a call of it ends the reply.
         let tools = added.additions[0].tools.extract_if(.., |tool| tool.spec().name == READ_SKILL);
         let tools = tools.map(|tool| tool.spec().clone()).collect();
-        let contexts = [&agent.instructions].into_iter().chain(&self.app.contexts).cloned();
-        let spec = TurnSpec {
-            info: TurnInfo { message: trial.query.clone(), ..self.no_turn(space, agent) },
-            images: Vec::new(),
-            label: None,
-            placement: agent.model.profile().placement,
-            model: Arc::clone(&agent.model),
-            contexts: contexts.chain(added.contexts()).collect(),
-            tools: Vec::new(),
-        };
+        let space = Named { id: space.id, name: space.name };
+        let mut spec = self.turn_spec(space, agent, &agent.model, trial.query.clone(), added.contexts());
+        spec.tools.clear();
         let given = Given { before: Vec::new(), after: Vec::new(), tools, controls: Controls::default() };
         let calls = self.app.chat.complete(spec, given, &mut |_| {}).await?.calls;
         let names = calls.iter().map(|call| argument(&call.shown_arguments(), "name"));
