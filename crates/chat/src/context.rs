@@ -17,6 +17,7 @@ pub struct TurnInfo {
     pub user: Named,
     pub space: Named,
     pub agent: Named,
+    /// Nil where the client keeps the conversation.
     pub conversation_id: Uuid,
     /// The user's message, as typed.
     pub message: String,

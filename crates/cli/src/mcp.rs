@@ -33,6 +33,7 @@ struct Relay {
 pub(crate) async fn run(Args { space, target }: Args) -> anyhow::Result<ExitCode> {
     let client = target.connect_for_long().await?;
     let space: knowhow::Space = client.get(&["spaces", &client.space(space).await?]).json().await?;
+    client.warn_of_unused(&space.name, None).await;
     let mut relay = Relay { client, space: space.id.to_string(), version: None };
     loop {
         let mut line = Vec::new();

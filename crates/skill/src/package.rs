@@ -1,7 +1,9 @@
 //! A skill for other programs, which forgive less than our reader does.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
 
 use crate::archive::{Kind, walk};
 use crate::files::read_at_most;
@@ -51,11 +53,15 @@ impl SkillMd {
     }
 }
 
-/// MCP hosts refuse anchors, tags, and characters that parsers disagree on. Prose that looks like one is only rewritten.
+/// MCP hosts refuse anchors, tags and odd line breaks, and don't know YAML 1.1's merges and numbers.
+/// Prose that looks like one of these is only rewritten.
 fn is_plain(yaml: &str) -> bool {
-    let starts_value = |at| yaml[..at].trim_end().ends_with([':', '-', '[']);
-    !yaml.contains(['\u{85}', '\u{2028}', '\u{2029}', '\u{feff}'])
-        && !yaml.match_indices(['&', '!']).any(|(at, _)| starts_value(at))
+    static DISPUTED: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern =
+            r"[\x{85}\x{2028}\x{2029}\x{feff}]|<<|[-:,\[{][ \t\r\n]*([&!][^ ]|\+?(0b[01]|[0-9.]+_[0-9]))";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    !DISPUTED.is_match(yaml)
 }
 
 /// An archive's files, each with a path that stays inside it. Links are left out.

@@ -2,6 +2,7 @@ use knowhow::{SkillDetail, SkillQuery, SkillSummary, Source, UnusedSkill};
 use serde_json::json;
 
 use super::{Prefer, Space};
+use crate::client::Client;
 use crate::output::word;
 use crate::terminal::{self, count};
 
@@ -35,7 +36,7 @@ impl Space {
                 [skill.name.clone(), word(skill.source) + state, skill.description.clone()]
             })?;
         }
-        self.warn_of_unused(None).await;
+        self.client.warn_of_unused(&self.name, None).await;
         let with_warnings = skills.iter().filter(|skill| !skill.warnings.is_empty());
         let (shadowed, repaired): (Vec<_>, Vec<_>) =
             with_warnings.partition(|skill| skill.source == Source::Space);
@@ -55,7 +56,7 @@ impl Space {
         let id =
             self.id_of(&name, if revision.is_some() { Prefer::LiveThenDeleted } else { Prefer::InUse }).await;
         if id.is_err() {
-            self.warn_of_unused(Some(&name)).await;
+            self.client.warn_of_unused(&self.name, Some(&name)).await;
         }
         let (id, at) = (id?, [("revision", revision)]);
         if let Some(path) = file {
@@ -69,11 +70,13 @@ impl Space {
         let end = if skill.instructions.ends_with('\n') { "" } else { "\n" };
         Ok(terminal::content(format!("{}{end}", skill.instructions).as_bytes())?)
     }
+}
 
+impl Client {
     /// Only managers are told of these, and for others there is nothing to report.
-    async fn warn_of_unused(&self, name: Option<&str>) {
+    pub(crate) async fn warn_of_unused(&self, space: &str, name: Option<&str>) {
         let unused: Vec<UnusedSkill> =
-            self.client.all(&["spaces", &self.name, "unused-skills"], &()).await.unwrap_or_default();
+            self.all(&["spaces", space, "unused-skills"], &()).await.unwrap_or_default();
         for unused in unused.iter().filter(|unused| name.is_none_or(|name| unused.name == name)) {
             terminal::warning(format_args!(
                 "{}: {}",

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use knowhow_catalog::{Entry, Snapshot};
 use knowhow_skill::SkillName;
 
-use crate::error::quoted;
-use crate::{Caller, Code, Error, Package, PackageInfo, Page, PageRequest, Result, Role, WayIn};
+use crate::skills::no_such_skill;
+use crate::{Caller, Code, Package, PackageInfo, Page, PageRequest, Result, Role, WayIn};
 
 type Listed = (SkillName, Arc<Entry>);
 
@@ -18,16 +18,14 @@ impl Caller {
     /// The library of `space`, or else of the caller's own. For the space's members.
     pub async fn library(&self, space: Option<&str>) -> Result<Library> {
         let space = self.space_or_own(space, Role::Member).await?;
-        let skills =
-            self.app.catalog.in_space(space.id, self.app.store.version_of_skills(space.id).await?).await?;
-        Ok(Library { skills })
+        Ok(Library { skills: self.snapshot(&space, None).await? })
     }
 }
 
 impl Library {
     /// The skill that other agents know by `name`.
     pub async fn package(&self, name: &str) -> Result<Package> {
-        let missing = || Error::new(Code::SkillNotFound, format!("No skill {} here.", quoted(name)));
+        let missing = || no_such_skill(name);
         let name = name.parse().ok().filter(SkillName::is_conventional).ok_or_else(missing)?;
         let mut found = self.skills.find(&name).await?;
         if found.is_none()
@@ -45,7 +43,12 @@ impl Library {
         let mut items = Vec::new();
         for listed in entries.items {
             if let Some(package) = self.open(listed).await? {
-                items.push(package.info().await?);
+                // Left out, it would be removed by the next pull.
+                let named = |error: crate::Error| crate::Error {
+                    message: format!("Skill {}: {error}", package.name()),
+                    ..error
+                };
+                items.push(package.info().await.map_err(named)?);
             }
         }
         Ok(Page { items, next: entries.next })

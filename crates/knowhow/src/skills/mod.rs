@@ -36,7 +36,7 @@ enum Target {
     Space(Box<SkillRow>, SpaceRow),
 }
 
-fn no_such_skill(id: &str) -> Error {
+pub(crate) fn no_such_skill(id: &str) -> Error {
     Error::new(Code::SkillNotFound, format!("No skill {} here.", quoted(id)))
 }
 
