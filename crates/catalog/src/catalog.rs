@@ -1,7 +1,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use knowhow_search::Embedder;
@@ -102,7 +102,7 @@ impl Catalog {
 
     /// The skills of a turn in a space whose `skills_version` was just read as `version`.
     pub async fn in_space(&self, space_id: Uuid, version: usize) -> Result<Snapshot, StoreError> {
-        let spaces = || self.spaces.lock().unwrap_or_else(PoisonError::into_inner);
+        let spaces = || crate::lock(&self.spaces);
         let kept = spaces().get(&space_id).filter(|(kept, _)| *kept == version).map(|(_, list)| list.clone());
         let list = if let Some(list) = kept {
             list

@@ -1,21 +1,22 @@
 //! Skills from folders, read again when they change.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use knowhow_skill::{Found, Problem, RootError, SkillName, mark_shadowed, scan};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Mutex;
 
-use crate::{Entry, SkillList, SkillResolver, Unused};
+use crate::{Entry, SkillList, SkillResolver, Unused, lock};
 
 /// Network and container mounts send no events, so a scan is never trusted for longer than this…
 const TRUST: Duration = Duration::from_secs(5);
 /// …or than this many times what it took, if that is longer.
 const TRUST_PER_SCAN: u32 = 200;
+/// With more changed paths than this, the roots are read again whole.
+const TRACKED_PATHS: usize = 64;
 
 /// Serves `<root>/<name>/SKILL.md` from roots in order, with the files beside it. Edits show up at once.
 pub struct DirSkillResolver {
@@ -29,8 +30,11 @@ struct State {
     watch: Option<Watch>,
 }
 
+/// The paths that have changed since the last look, or `None` if any may have.
+type Changed = std::sync::Mutex<Option<HashSet<PathBuf>>>;
+
 struct Watch {
-    changed: Arc<AtomicBool>,
+    changed: Arc<Changed>,
     trusted_until: Instant,
     watcher: Option<RecommendedWatcher>,
 }
@@ -63,6 +67,10 @@ impl SkillResolver for DirSkillResolver {
             return before;
         }
         let rescan = move || {
+            if let Some(list) = state.with_edits() {
+                state.list = list.clone();
+                return list;
+            }
             let reported: HashSet<_> = state.list.unused.iter().map(Unused::to_string).collect();
             state.scan(true);
             for unused in
@@ -77,6 +85,36 @@ impl SkillResolver for DirSkillResolver {
 }
 
 impl State {
+    /// The list with only the edited skills read again, unless anything else may have changed.
+    fn with_edits(&mut self) -> Option<SkillList> {
+        let watch = self.watch.as_mut().filter(|watch| Instant::now() <= watch.trusted_until)?;
+        let paths = lock(&watch.changed).replace(HashSet::new())?;
+        let mut texts = HashSet::new();
+        for path in paths {
+            let folder = path.parent().filter(|_| !path.ends_with(".git"))?;
+            let entry = self.list.entries.get(folder.file_name()?.to_str()?)?;
+            if std::path::absolute(entry.path.as_ref()?.parent()?).ok()? != folder {
+                return None;
+            }
+            texts.insert(&entry.held()?.instructions);
+        }
+        let mut entries = BTreeMap::clone(&self.list.entries);
+        // A link may give one file to several skills, and its change is reported for only one of them.
+        let is_edited = |e: &&Arc<Entry>| {
+            e.held().is_some_and(|held| texts.iter().any(|text| **text == held.instructions))
+        };
+        for entry in self.list.entries.values().filter(is_edited) {
+            let folder = entry.path.as_ref()?.parent()?;
+            if folder.join(".git").exists() || self.roots.iter().any(|root| root == folder) {
+                return None;
+            }
+            let Found { path, name, skill, problems } =
+                scan(entry.path.as_ref()?, |folder| watch.add(folder)).ok()?.pop()?;
+            entries.insert(name.clone(), Arc::new(Entry::from_folder(name, path, skill?, problems)));
+        }
+        Some(SkillList { entries: Arc::new(entries), unused: Arc::clone(&self.list.unused) })
+    }
+
     /// A root that can't be read adds no skills, and is reported among the unused.
     fn scan(&mut self, watched: bool) -> Vec<RootError> {
         let started = Instant::now();
@@ -126,11 +164,21 @@ fn to_list(mut found: Vec<Found>, mut unused: Vec<Unused>) -> SkillList {
 
 impl Watch {
     fn new() -> Self {
-        let changed = Arc::new(AtomicBool::new(false));
-        let flag = Arc::clone(&changed);
+        let changed = Arc::new(Changed::new(Some(HashSet::new())));
+        let shared = Arc::clone(&changed);
+        let note = move |event: notify::Result<notify::Event>| {
+            let paths = event
+                .ok()
+                .filter(|event| !event.need_rescan() && !event.paths.is_empty())
+                .map(|event| event.paths);
+            match (&mut *lock(&shared), paths) {
+                (Some(known), Some(paths)) if known.len() < TRACKED_PATHS => known.extend(paths),
+                (known, _) => *known = None,
+            }
+        };
         // The default mask reports opens, so a scan would trigger the next.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-        let watcher = RecommendedWatcher::new(move |_| flag.store(true, Ordering::Relaxed), config);
+        let watcher = RecommendedWatcher::new(note, config);
         Self { changed, trusted_until: Instant::now(), watcher: watcher.ok() }
     }
 
@@ -143,6 +191,7 @@ impl Watch {
     }
 
     fn is_stale(&self) -> bool {
-        self.changed.load(Ordering::Relaxed) || Instant::now() > self.trusted_until
+        lock(&self.changed).as_ref().is_none_or(|paths| !paths.is_empty())
+            || Instant::now() > self.trusted_until
     }
 }

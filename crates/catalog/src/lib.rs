@@ -40,3 +40,7 @@ pub use space::{
     Action, ActionError, Editor, ImportItem, ImportOptions, ImportOutcome, ImportReport, NewFile, NewSkill,
     OnConflict, Origin, SkillPatch, diff, unblocked,
 };
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -100,7 +100,7 @@ impl Listing {
         let full_size =
             FENCE_CHARS + [&kept_lines, &other_lines].map(|l| size_of(l, usize::MAX)).iter().sum::<usize>();
         let names_size: usize = other_lines.iter().map(|(name, _)| name + ", ".len()).sum();
-        let mut listing = Self { kept, full_size, ..Self::plan(entries, budget) };
+        let mut listing = Self { full_size, kept, ..Self::plan(entries, budget) };
         let mut room = budget.saturating_sub(FENCE_CHARS);
         loop {
             let kept_chars = longest_fitting(&kept_lines, SHORTEST_KEPT_DESCRIPTION, room);

@@ -1,7 +1,7 @@
 //! The tool that reads skills. Every wrong guess is answered with what there is.
 
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use knowhow_chat::{Tool, ToolError, TurnInfo, one_line};
 use knowhow_model::ToolSpec;
@@ -45,7 +45,7 @@ pub(crate) struct ReadSkill {
     skills: Snapshot,
     /// The skill that the user named, whose files can be read even if it is kept from the model.
     named: Option<Found>,
-    wrong_names: Mutex<HashSet<String>>,
+    wrong_calls: Mutex<HashSet<String>>,
     /// A skill that is read twice in a turn is used once.
     counted: Mutex<HashSet<String>>,
 }
@@ -99,7 +99,7 @@ impl Tool for ReadSkill {
 impl ReadSkill {
     pub(crate) fn new(skills: Snapshot, named: Option<Found>) -> Self {
         let counted = Mutex::new(named.iter().map(|named| named.entry.name.to_string()).collect());
-        Self { skills, named, wrong_names: Mutex::default(), counted }
+        Self { skills, named, wrong_calls: Mutex::default(), counted }
     }
 
     async fn answer(&self, arguments: &Value) -> Result<String, ToolError> {
@@ -123,7 +123,7 @@ impl ReadSkill {
             None => self.skills.find(&name).await?.filter(|skill| skill.entry.invocation.by_model),
         };
         let Some(skill) = skill else {
-            return Err(self.no_such_skill(&one_line(&name, SHOWN_CHARS)).await?.into());
+            return Err(self.no_such_skill(&one_line(&name, SHOWN_CHARS), &file).await?.into());
         };
         let mut gives_instructions = wants_instructions;
         let text = if wants_instructions {
@@ -149,13 +149,13 @@ impl ReadSkill {
     }
 
     /// A weak model repeats a wrong call as long as the answer is the same, so this says what to do instead.
-    async fn no_such_skill(&self, name: &str) -> Result<String, StoreError> {
+    async fn no_such_skill(&self, name: &str, file: &str) -> Result<String, StoreError> {
         let nearest = self.skills.nearest(name).await?;
         let call = nearest.first().map(|entry| json!({"name": entry.name.as_str()}));
-        if !is_first(&self.wrong_names, name) {
+        if !is_first(&self.wrong_calls, &format!("{name}\n{file}")) {
             let or_call = call.map(|call| format!("call read_skill with {call}, or ")).unwrap_or_default();
             return Ok(format!(
-                "You have tried {name:?} before, and there is no such skill. Don't repeat it: {or_call}answer the user now without a skill."
+                "No skill {name:?} here, as you were told before. Don't repeat it: {or_call}answer the user now without a skill."
             ));
         }
         let entries = self.skills.entries();
@@ -181,7 +181,7 @@ impl ReadSkill {
 }
 
 fn is_first(seen: &Mutex<HashSet<String>>, name: &str) -> bool {
-    seen.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned())
+    crate::lock(seen).insert(name.to_owned())
 }
 
 /// A tool's argument as trimmed text. Models write a number for a name, and a string for a number.

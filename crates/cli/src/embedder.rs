@@ -48,14 +48,13 @@ pub(crate) fn add_to(app: Builder, settings: &Settings, runs_turns: bool) -> any
 
     let base = if given.is_some() { Path::new("") } else { &config.folder };
     let folder = model.map(|model| (model, base.join(expand_home(Path::new(model)))));
-    let embedder =
-        match folder.filter(|(model, folder)| model.starts_with(['.', '/', '~']) || folder.is_dir()) {
-            Some((_, folder)) => LocalEmbedder::from_folder(&folder),
-            None => {
-                let hub = variable("HF_ENDPOINT").unwrap_or_else(|| HUB.into());
-                LocalEmbedder::from_hub(model.unwrap_or(DEFAULT_MODEL), &hub, &cache(settings).join("models"))
-            }
-        };
+    let is_folder = |(model, folder): &(&str, PathBuf)| model.starts_with(['.', '/', '~']) || folder.is_dir();
+    let embedder = if let Some((_, folder)) = folder.filter(is_folder) {
+        LocalEmbedder::from_folder(&folder)
+    } else {
+        let hub = variable("HF_ENDPOINT").unwrap_or_else(|| HUB.into());
+        LocalEmbedder::from_hub(model.unwrap_or(DEFAULT_MODEL), &hub, &cache(settings).join("models"))
+    };
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let threads = NonZero::new(if runs_turns { cores / 2 } else { cores }).unwrap_or(NonZero::<usize>::MIN);
     Ok(app.embedder(embedder.context("The embedding model")?.threads(threads)))

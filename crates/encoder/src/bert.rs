@@ -123,8 +123,7 @@ impl Bert {
         }
         states = self.norm.apply(states);
         for layer in &self.layers {
-            let [queries, keys, values] =
-                [&layer.query, &layer.key, &layer.value].map(|part| part.apply(&states));
+            let parts = [&layer.query, &layer.key, &layer.value].map(|part| part.apply(&states));
             let mut attended = Array2::zeros(states.raw_dim());
             for span in &spans {
                 for start in (0..states.ncols()).step_by(self.head_size) {
@@ -135,9 +134,8 @@ impl Bert {
                             start..start + self.head_size
                         })
                     };
-                    let [queries, keys, values] =
-                        [&queries, &keys, &values].map(|part| part.slice_each_axis(head));
-                    attended.slice_each_axis_mut(head).assign(&attend(queries, keys, values));
+                    let parts = parts.each_ref().map(|part| part.slice_each_axis(head));
+                    attended.slice_each_axis_mut(head).assign(&attend(parts));
                 }
             }
             states = layer.attended_norm.apply(layer.attended.apply(&attended) + states);
@@ -165,7 +163,7 @@ impl Norm {
     }
 }
 
-fn attend(queries: ArrayView2<f32>, keys: ArrayView2<f32>, values: ArrayView2<f32>) -> Array2<f32> {
+fn attend([queries, keys, values]: [ArrayView2<f32>; 3]) -> Array2<f32> {
     #[expect(clippy::cast_precision_loss, reason = "a head is small")]
     let mut attention = queries.dot(&keys.t()) / (keys.ncols() as f32).sqrt();
     for mut row in attention.rows_mut() {

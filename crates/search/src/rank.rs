@@ -13,6 +13,8 @@ pub const SUGGESTIONS: usize = 5;
 const KEYWORD_WEIGHT: f32 = 0.35;
 /// How many of each source's best, by keywords and by meaning, get a full score.
 const CANDIDATES: usize = 200;
+/// Any two texts may score this by meaning alone.
+const NOISE: f32 = 0.15;
 const QUERY_TERMS: usize = 256;
 
 /// A request, ready to rank skills for.
@@ -107,7 +109,11 @@ pub fn rank(indexes: &[&Index], query: &Query, among: &Among, most: usize) -> Ve
             }
         }
         let skills = slots.into_iter().filter_map(|slot| index.skills[slot].as_ref());
-        hits.extend(skills.map(|skill| query.score(&terms, skill)).filter(|hit| hit.score > 0.0));
+        hits.extend(
+            skills
+                .map(|skill| query.score(&terms, skill))
+                .filter(|hit| hit.keywords > 0.0 || hit.score > NOISE),
+        );
     }
     hits.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.name.cmp(&b.name)));
     hits.truncate(most);
@@ -123,7 +129,7 @@ fn best_first(scored: impl IntoIterator<Item = (f32, usize)>) -> impl Iterator<I
 
 /// The score that the best of so many skills needs for any to be suggested. More skills match better by chance.
 pub fn threshold(skills: usize) -> f32 {
-    0.46 + 0.02 * (real(skills.clamp(50, 10_000)) / 200.0).ln()
+    0.45 + 0.02 * (real(skills.clamp(50, 10_000)) / 200.0).ln()
 }
 
 /// The first of `hits` that are worth a model's attention: none, unless the best is a good fit.

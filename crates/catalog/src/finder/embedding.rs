@@ -1,4 +1,4 @@
-//! Gives a shelf's skills their vectors: from the store if any process has made them, or else from the model.
+//! Gives a rack's skills their vectors: from the store if any process has made them, or else from the model.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -10,16 +10,13 @@ use knowhow_store::{EmbeddingRow, Store};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
-use super::lock;
-use super::shelf::Shelf;
+use super::rack::Rack;
 use crate::entry::Body;
-use crate::{Entry, unblocked};
+use crate::{Entry, lock, unblocked};
 
 const BATCH: usize = 32;
 /// How long a model that has failed is left alone.
 const REST: Duration = Duration::from_secs(30);
-/// About what small models read of a text.
-const REQUEST_CHARS: usize = 2_000;
 
 pub(super) struct Embedding {
     pub(super) embedder: Arc<dyn Embedder>,
@@ -51,25 +48,24 @@ impl Embedding {
     }
 
     /// A request's vector, if the model is loaded and gives it in time.
-    pub(super) async fn of_request(&self, request: &str, patience: Duration) -> Option<Vector> {
+    pub(super) async fn of_request(&self, request: String, patience: Duration) -> Option<Vector> {
         let meaning = self.meaning.get().filter(|_| !self.is_resting())?;
-        let answer =
-            tokio::time::timeout(patience, meaning.vectors(vec![one_line(request, REQUEST_CHARS)])).await;
+        let answer = tokio::time::timeout(patience, meaning.vectors(vec![request])).await;
         // Being late once, as on a busy machine, is no reason to do without it for a while.
         self.note(answer.ok()?)?.pop()
     }
 
-    /// Goes on until the shelf has all its vectors, or the model fails.
-    pub(super) async fn fill(&self, shelf: &Arc<Shelf>, store: &Store) {
+    /// Goes on until the rack has all its vectors, or the model fails.
+    pub(super) async fn fill(&self, rack: &Arc<Rack>, store: &Store) {
         while !self.is_resting() {
-            let batch: Vec<_> = lock(&shelf.unembedded).values().take(BATCH).cloned().collect();
+            let batch: Vec<_> = lock(&rack.unembedded).values().take(BATCH).cloned().collect();
             if batch.is_empty() {
                 return;
             }
             let Some(vectors) = self.note(self.vectors(&batch, store).await) else { return };
-            let shelf = Arc::clone(shelf);
+            let rack = Arc::clone(rack);
             unblocked(move || {
-                let (mut index, mut unembedded) = (shelf.write(), lock(&shelf.unembedded));
+                let (mut index, mut unembedded) = (rack.write(), lock(&rack.unembedded));
                 for (entry, vector) in vectors {
                     // It may have been changed or removed meanwhile.
                     if unembedded.get(&entry.name).is_some_and(|now| now.description == entry.description) {

@@ -1,11 +1,11 @@
 //! What is kept between turns for libraries that are over their budget, or that someone has searched.
 
 mod embedding;
+mod rack;
 mod search;
-mod shelf;
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, Mutex};
 
 use knowhow_search::Embedder;
 use knowhow_skill::SkillName;
@@ -16,11 +16,11 @@ use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use self::embedding::Embedding;
+use self::rack::Rack;
 pub use self::search::{Audience, Match, Patience, Progress, Ranked};
-use self::shelf::Shelf;
 use crate::catalog::keep;
 use crate::resolver::ListMark;
-use crate::{Entry, Listing, Snapshot, Source, unblocked};
+use crate::{Entry, Listing, Snapshot, Source, lock, unblocked};
 
 const DEFAULT_BUDGET: usize = 32_000;
 const SMALLEST_DEFAULT_BUDGET: usize = 2_000;
@@ -29,13 +29,13 @@ pub(crate) struct Finder {
     budget: Option<usize>,
     embedding: Option<Embedding>,
     listings: Mutex<HashMap<ListingKey, KeptListing>>,
-    shelves: Mutex<HashMap<ShelfKey, Arc<Shelf>>>,
+    racks: Mutex<HashMap<RackKey, Arc<Rack>>>,
     pub(crate) tasks: TaskTracker,
     pub(crate) stopped: CancellationToken,
 }
 
 /// The space, the agent's own list and the budget.
-type ListingKey = (Option<Uuid>, Option<Arc<std::collections::BTreeSet<SkillName>>>, usize);
+type ListingKey = (Option<Uuid>, Option<Arc<BTreeSet<SkillName>>>, usize);
 
 struct KeptListing {
     version: Option<usize>,
@@ -45,7 +45,7 @@ struct KeptListing {
 
 /// A source. The app's are indexed once for all spaces.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum ShelfKey {
+enum RackKey {
     App(usize),
     Space(Uuid),
     Resolver,
@@ -57,7 +57,7 @@ impl Finder {
             budget,
             embedding: embedder.map(Embedding::new),
             listings: Mutex::default(),
-            shelves: Mutex::default(),
+            racks: Mutex::default(),
             tasks: TaskTracker::new(),
             stopped: CancellationToken::new(),
         }
@@ -70,10 +70,6 @@ impl Finder {
     ) -> JoinHandle<Option<T>> {
         self.tasks.spawn(self.stopped.clone().run_until_cancelled_owned(work))
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Snapshot {
@@ -132,23 +128,23 @@ impl Snapshot {
     }
 
     /// The index of each of its lists, in their order.
-    fn shelves(&self) -> Vec<Arc<Shelf>> {
-        let mut shelves = lock(&self.finder.shelves);
-        let mut shelf = |position| {
+    fn racks(&self) -> Vec<Arc<Rack>> {
+        let mut racks = lock(&self.finder.racks);
+        let mut rack = |position| {
             let key = match self.space {
-                _ if position < self.app_lists => ShelfKey::App(position),
-                Some((space_id, _)) if position == self.app_lists => ShelfKey::Space(space_id),
-                _ => ShelfKey::Resolver,
+                _ if position < self.app_lists => RackKey::App(position),
+                Some((space_id, _)) if position == self.app_lists => RackKey::Space(space_id),
+                _ => RackKey::Resolver,
             };
-            if let Some(shelf) = shelves.get(&key) {
-                return Arc::clone(shelf);
+            if let Some(rack) = racks.get(&key) {
+                return Arc::clone(rack);
             }
-            let spaces = shelves.keys().copied().filter(|key| matches!(key, ShelfKey::Space(_)));
+            let spaces = racks.keys().copied().filter(|key| matches!(key, RackKey::Space(_)));
             if let Some(any) = spaces.clone().next().filter(|_| spaces.count() >= crate::catalog::KEPT) {
-                shelves.remove(&any);
+                racks.remove(&any);
             }
-            Arc::clone(shelves.entry(key).or_default())
+            Arc::clone(racks.entry(key).or_default())
         };
-        (0..self.lists.len()).map(&mut shelf).collect()
+        (0..self.lists.len()).map(&mut rack).collect()
     }
 }

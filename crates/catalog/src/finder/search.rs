@@ -4,17 +4,18 @@ use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
+use knowhow_chat::one_line;
 use knowhow_search::{Among, Hit, Query, SUGGESTIONS, rank, suggestions, threshold};
 use knowhow_skill::SkillName;
 use knowhow_store::StoreError;
 use tokio::task::JoinHandle;
 
-use super::lock;
-use super::shelf::Shelf;
-use crate::{Entry, Snapshot, unblocked};
+use super::rack::Rack;
+use crate::{Entry, Snapshot, lock, unblocked};
 
-/// What a request is about is said early.
-const REQUEST_BYTES: usize = 8_000;
+const KEYWORD_BYTES: usize = 8_000;
+/// About what a small model reads of a text.
+const MEANING_BYTES: usize = 1_000;
 /// How long a turn waits for a new library's keyword index, and then for its message's vector.
 const MOMENT: Duration = Duration::from_secs(2);
 
@@ -89,26 +90,25 @@ impl Snapshot {
         most: usize,
         patience: Patience,
     ) -> Result<Ranked, StoreError> {
-        let request = request[..request.floor_char_boundary(REQUEST_BYTES)].trim().to_owned();
-        let (shelves, listing) = (self.shelves(), self.listing().await?);
+        let request = one_line(&gist(request, KEYWORD_BYTES), usize::MAX);
+        let (racks, listing) = (self.racks(), self.listing().await?);
         let wait = if patience == Patience::Endless { Duration::MAX } else { MOMENT };
         let embeds = patience == Patience::Endless || listing.is_over_budget();
-        let _ = tokio::time::timeout(wait, join(self.index(&shelves, embeds))).await;
+        let _ = tokio::time::timeout(wait, join(self.index(&racks, embeds))).await;
         let mut vector = None;
         if let Some(embedding) = &self.finder.embedding {
             if patience == Patience::Endless {
                 embedding.forgive();
-                join(shelves.iter().map(|shelf| self.embed(Arc::clone(shelf))).collect()).await;
+                join(racks.iter().map(|rack| self.embed(Arc::clone(rack))).collect()).await;
             }
             if embeds && !request.is_empty() {
-                vector = embedding.of_request(&request, wait).await;
+                vector = embedding.of_request(gist(&request, MEANING_BYTES), wait).await;
             }
         }
         let snapshot = self.clone();
         Ok(unblocked(move || {
             let used_meaning = vector.is_some();
-            let hits =
-                snapshot.rank(&shelves, &Query::new(&request, vector), audience, most.max(SUGGESTIONS));
+            let hits = snapshot.rank(&racks, &Query::new(&request, vector), audience, most.max(SUGGESTIONS));
             let suggested = suggestions(&hits, listing.skills).len();
             let found = |hit: Hit| Some(Match { entry: Arc::clone(snapshot.entry(&hit.name)?), hit });
             let matches = hits.into_iter().filter_map(found).collect();
@@ -140,7 +140,7 @@ impl Snapshot {
     pub async fn prepare(&self) -> Result<bool, StoreError> {
         let is_over_budget = self.listing().await?.is_over_budget();
         if is_over_budget {
-            self.index(&self.shelves(), true);
+            self.index(&self.racks(), true);
         }
         Ok(is_over_budget)
     }
@@ -149,11 +149,11 @@ impl Snapshot {
     pub async fn progress(&self) -> Result<Progress, StoreError> {
         let (mut is_wanted, embedding) = (self.prepare().await?, self.finder.embedding.as_ref());
         let (mut skills, mut embedded) = (0, 0);
-        for (shelf, list) in self.shelves().iter().zip(&self.lists) {
-            is_wanted |= shelf.embedding.try_lock().is_err();
+        for (rack, list) in self.racks().iter().zip(&self.lists) {
+            is_wanted |= rack.embedding.try_lock().is_err();
             skills += list.entries.len();
-            if embedding.is_some_and(super::Embedding::is_loaded) && shelf.has(list, self.taken) {
-                embedded += list.entries.len().saturating_sub(lock(&shelf.unembedded).len());
+            if embedding.is_some_and(super::Embedding::is_loaded) && rack.has(list, self.taken) {
+                embedded += list.entries.len().saturating_sub(lock(&rack.unembedded).len());
             }
         }
         Ok(Progress {
@@ -166,43 +166,43 @@ impl Snapshot {
         })
     }
 
-    /// Brings the shelves up to date. The tasks end when the keywords are, and leave embedding running.
-    fn index(&self, shelves: &[Arc<Shelf>], embeds: bool) -> Vec<JoinHandle<Option<()>>> {
+    /// Brings the racks up to date. The tasks end when the keywords are, and leave embedding running.
+    fn index(&self, racks: &[Arc<Rack>], embeds: bool) -> Vec<JoinHandle<Option<()>>> {
         let mut tasks = Vec::new();
-        for (shelf, list) in shelves.iter().zip(&self.lists) {
-            if shelf.has(list, self.taken) {
-                self.embed_if_idle(shelf, embeds);
+        for (rack, list) in racks.iter().zip(&self.lists) {
+            if rack.has(list, self.taken) {
+                self.embed_if_idle(rack, embeds);
                 continue;
             }
-            let (snapshot, shelf, list) = (self.clone(), Arc::clone(shelf), list.clone());
+            let (snapshot, rack, list) = (self.clone(), Arc::clone(rack), list.clone());
             tasks.push(self.finder.spawn(async move {
-                Arc::clone(&shelf).follow(list, snapshot.taken, snapshot.store.clone()).await;
-                snapshot.embed_if_idle(&shelf, embeds);
+                Arc::clone(&rack).follow(list, snapshot.taken, snapshot.store.clone()).await;
+                snapshot.embed_if_idle(&rack, embeds);
             }));
         }
         tasks
     }
 
-    fn embed_if_idle(&self, shelf: &Arc<Shelf>, embeds: bool) {
+    fn embed_if_idle(&self, rack: &Arc<Rack>, embeds: bool) {
         let is_ready = self.finder.embedding.as_ref().is_some_and(|embedding| !embedding.is_resting());
-        if embeds && is_ready && shelf.embedding.try_lock().is_ok() && !lock(&shelf.unembedded).is_empty() {
-            self.embed(Arc::clone(shelf));
+        if embeds && is_ready && rack.embedding.try_lock().is_ok() && !lock(&rack.unembedded).is_empty() {
+            self.embed(Arc::clone(rack));
         }
     }
 
-    fn embed(&self, shelf: Arc<Shelf>) -> JoinHandle<Option<()>> {
+    fn embed(&self, rack: Arc<Rack>) -> JoinHandle<Option<()>> {
         let (finder, store) = (Arc::clone(&self.finder), self.store.clone());
         self.finder.spawn(async move {
-            let _alone = shelf.embedding.lock().await;
+            let _alone = rack.embedding.lock().await;
             if let Some(embedding) = &finder.embedding {
-                embedding.fill(&shelf, &store).await;
+                embedding.fill(&rack, &store).await;
             }
         })
     }
 
     /// An index may be ahead of the snapshot or behind it, so only the snapshot says which skills there are.
-    fn rank(&self, shelves: &[Arc<Shelf>], query: &Query, audience: Audience, most: usize) -> Vec<Hit> {
-        let guards: Vec<_> = shelves.iter().map(|shelf| shelf.read()).collect();
+    fn rank(&self, racks: &[Arc<Rack>], query: &Query, audience: Audience, most: usize) -> Vec<Hit> {
+        let guards: Vec<_> = racks.iter().map(|rack| rack.read()).collect();
         let indexes: Vec<_> = guards.iter().map(|index| &**index).collect();
         let admits = |position, name: &SkillName| self.admits(position, name, audience);
         rank(&indexes, query, &Among { only: self.only.as_deref(), admits: &admits }, most)
@@ -213,6 +213,15 @@ impl Snapshot {
             && self.may_have(name)
             && !self.lists[..position].iter().any(|list| list.entries.contains_key(name))
     }
+}
+
+/// The start and the end of a long request. What is asked for comes before what was pasted, or after it.
+fn gist(request: &str, bytes: usize) -> String {
+    if request.len() <= bytes {
+        return request.to_owned();
+    }
+    let end = request.ceil_char_boundary(request.len() - bytes * 3 / 10);
+    format!("{} {}", &request[..request.floor_char_boundary(bytes * 7 / 10)], &request[end..])
 }
 
 async fn join(tasks: Vec<JoinHandle<Option<()>>>) {

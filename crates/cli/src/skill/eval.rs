@@ -209,24 +209,26 @@ impl Space {
         queries: &[String],
         agent: Option<&str>,
     ) -> anyhow::Result<Vec<(Vec<String>, Vec<String>)>> {
-        let reads = async |query: &String| {
+        let reads = |query: &String| {
             let request = TrialRequest { query: query.clone(), agent: agent.map(Into::into) };
-            let trial: Trial =
-                self.client.post(&["spaces", &self.name, "trials"]).with(&request).json().await?;
-            Ok((trial.read.clone(), trial.read))
+            async move {
+                let trial: Trial =
+                    self.client.post(&["spaces", &self.name, "trials"]).with(&request).json().await?;
+                Ok((trial.read.clone(), trial.read))
+            }
         };
-        stream::iter(queries).map(|query| reads(query)).buffered(AT_ONCE).try_collect().await
+        stream::iter(queries).map(reads).buffered(AT_ONCE).try_collect().await
     }
 }
 
 fn expectation(case: &Written, given: Option<&str>, path: &Path) -> anyhow::Result<Expected> {
     ensure!(!case.query.trim().is_empty(), "Its query is empty.");
-    let named = || case.skill.as_deref().or(given).map(Into::into).or_else(|| skill_around(path));
+    let subject = || case.skill.as_deref().or(given).map(Into::into).or_else(|| skill_around(path));
     Ok(match (&case.skills, case.should_trigger, &case.skill) {
         (Some(names), ..) if names.is_empty() => Expected::Nothing,
         (Some(names), ..) => Expected::AnyOf(names.clone()),
         (None, Some(should), _) => {
-            let name = named().context("Say which skill should_trigger is about: --skill NAME")?;
+            let name = subject().context("Say which skill should_trigger is about: --skill NAME")?;
             if should { Expected::Triggers(name) } else { Expected::Not(name) }
         }
         (None, None, Some(name)) => Expected::AnyOf(vec![name.clone()]),

@@ -84,9 +84,10 @@ struct Space {
 pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow::Result<ExitCode> {
     let access = match &command {
         Command::Check(args) => return check::run(args, output),
-        Command::New(_) | Command::Add(_) => Access::Write,
-        // These keep embeddings.
-        Command::Search(_) | Command::Eval(_) | Command::Pin { .. } => Access::Write,
+        // A search keeps its embeddings.
+        Command::New(_) | Command::Add(_) | Command::Pin { .. } | Command::Search(_) | Command::Eval(_) => {
+            Access::Write
+        }
         // The others change only what is there already.
         _ => Access::Read,
     };

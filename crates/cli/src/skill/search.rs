@@ -90,13 +90,22 @@ impl Space {
         queries: &[String],
         like: &SearchRequest,
     ) -> impl Stream<Item = anyhow::Result<SearchResults>> {
-        let search = async |query: &String| {
+        let search = move |query: &String| {
             let request = SearchRequest { query: query.clone(), ..like.clone() };
-            let answer: SearchResults =
-                self.client.post(&["spaces", &self.name, "search"]).with(&request).json().await?;
-            if like.wait && answer.status.failed { Err(anyhow!(answer.status.note)) } else { Ok(answer) }
+            async move {
+                let answer = self.ask(&request).await?;
+                if request.wait && answer.status.failed {
+                    Err(anyhow!(answer.status.note))
+                } else {
+                    Ok(answer)
+                }
+            }
         };
-        stream::iter(queries).map(move |query| search(query)).buffered(AT_ONCE)
+        stream::iter(queries).map(search).buffered(AT_ONCE)
+    }
+
+    async fn ask(&self, request: &SearchRequest) -> anyhow::Result<SearchResults> {
+        self.client.post(&["spaces", &self.name, "search"]).with(request).json().await
     }
 
     /// Returns once every skill is embedded, or the model has failed.
@@ -104,13 +113,7 @@ impl Space {
         let request = SearchRequest { agent: agent.map(Into::into), wait: true, ..SearchRequest::default() };
         let wait = async {
             loop {
-                match self
-                    .client
-                    .post(&["spaces", &self.name, "search"])
-                    .with(&request)
-                    .json::<SearchResults>()
-                    .await
-                {
+                match self.ask(&request).await {
                     // A server goes on embedding a large library.
                     Err(error)
                         if error

@@ -7,6 +7,7 @@ mod home;
 mod manage;
 mod pull;
 mod scenario;
+mod search;
 mod serve;
 mod tools;
 mod transfer;

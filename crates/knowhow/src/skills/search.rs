@@ -21,7 +21,7 @@ const LOOK_ALIKES: usize = 3;
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SearchRequest {
-    /// A task or some keywords. Only the first 8,000 bytes count.
+    /// A task or some keywords. Of a long one, only the start and the end count.
     pub query: String,
     /// Only among this agent's skills.
     pub agent: Option<String>,

@@ -109,3 +109,25 @@ async fn the_folder_resolver_works_alone_and_as_a_hosts_resolver() {
     let system = &model.requests()[0].system;
     assert!(system.contains("- greet: About greet.") && !system.contains("hidden"));
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_edit_reads_only_that_skill_again_under_each_of_its_names() {
+    let root = tempfile::tempdir().unwrap();
+    write_skill(root.path(), "greet", "", "One.");
+    write_skill(root.path(), "other", "", "Other.");
+    std::os::unix::fs::symlink("greet", root.path().join("alias")).unwrap();
+    let app = app(&agreeable(0)).skills_dir(root.path()).build().await.unwrap();
+    let other = async || std::sync::Arc::clone(app.skills().await.entry("other").unwrap());
+    // A look may come when the file is half written, or when a whole scan is due anyway.
+    for round in 0.. {
+        let (before, text) = (other().await, format!("Text {round}."));
+        write_skill(root.path(), "greet", "", &text);
+        becomes(&app, "greet", Some(&text)).await;
+        assert_eq!(instructions(&app, "alias").await, Some(text));
+        if std::sync::Arc::ptr_eq(&before, &other().await) {
+            break;
+        }
+        assert!(round < 20, "every edit read all the skills again");
+    }
+}

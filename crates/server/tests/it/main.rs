@@ -14,6 +14,7 @@ mod read_skill;
 mod replicas;
 mod rest;
 mod save_skill;
+mod search;
 mod skills;
 mod start;
 mod tokens;

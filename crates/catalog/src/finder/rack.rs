@@ -8,23 +8,22 @@ use knowhow_search::{Analyzer, Index};
 use knowhow_skill::SkillName;
 use knowhow_store::Store;
 
-use super::lock;
 use crate::entry::Body;
-use crate::{ActionError, Entry, Opened, SkillList, unblocked};
+use crate::{ActionError, Entry, Opened, SkillList, lock, unblocked};
 
 const BATCH: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Shelf {
+pub(super) struct Rack {
     index: RwLock<Index>,
     /// The list that the index has, and when its snapshot was taken. It is locked while the index catches up.
-    shelved: tokio::sync::Mutex<(SkillList, Option<Instant>)>,
+    indexed: tokio::sync::Mutex<(SkillList, Option<Instant>)>,
     pub(super) unembedded: Mutex<BTreeMap<SkillName, Arc<Entry>>>,
     /// Held by the one task that embeds its skills.
     pub(super) embedding: tokio::sync::Mutex<()>,
 }
 
-impl Shelf {
+impl Rack {
     pub(super) fn read(&self) -> RwLockReadGuard<'_, Index> {
         self.index.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -35,35 +34,35 @@ impl Shelf {
 
     /// Whether it has this list, or a later one.
     pub(super) fn has(&self, list: &SkillList, taken: Instant) -> bool {
-        self.shelved.try_lock().is_ok_and(|shelved| list.is(&shelved.0) || Some(taken) < shelved.1)
+        self.indexed.try_lock().is_ok_and(|indexed| list.is(&indexed.0) || Some(taken) < indexed.1)
     }
 
     pub(super) async fn follow(self: Arc<Self>, list: SkillList, taken: Instant, store: Store) {
-        let mut shelved = self.shelved.lock().await;
-        if list.is(&shelved.0) || Some(taken) < shelved.1 {
+        let mut indexed = self.indexed.lock().await;
+        if list.is(&indexed.0) || Some(taken) < indexed.1 {
             return;
         }
-        let (shelf, old, new) = (Arc::clone(&self), shelved.0.clone(), list.clone());
-        let changed = unblocked(move || shelf.drop_missing(&old, &new)).await;
+        let (rack, old, new) = (Arc::clone(&self), indexed.0.clone(), list.clone());
+        let changed = unblocked(move || rack.drop_missing(&old, &new)).await;
         let mut analyzer = Analyzer::default();
         for batch in changed.chunks(BATCH) {
             let mut skills = Vec::new();
             for entry in batch {
                 skills.push((Arc::clone(entry), instructions(entry, &store).await));
             }
-            let shelf = Arc::clone(&self);
+            let rack = Arc::clone(&self);
             analyzer = unblocked(move || {
                 for (entry, instructions) in skills {
                     let document = analyzer.document(&entry.name, &entry.description, &instructions);
-                    let mut index = shelf.write();
+                    let mut index = rack.write();
                     index.insert(entry.name.clone(), document);
-                    lock(&shelf.unembedded).insert(entry.name.clone(), entry);
+                    lock(&rack.unembedded).insert(entry.name.clone(), entry);
                 }
                 analyzer
             })
             .await;
         }
-        *shelved = (list, Some(taken));
+        *indexed = (list, Some(taken));
     }
 
     /// Removes what `new` lacks, and gives what it has anew.
@@ -72,8 +71,11 @@ impl Shelf {
             self.write().remove(name);
             lock(&self.unembedded).remove(name);
         }
-        let is_same =
-            |entry: &Arc<Entry>| old.entries.get(&entry.name).is_some_and(|old| old.says_the_same(entry));
+        let is_same = |entry: &Arc<Entry>| {
+            old.entries
+                .get(&entry.name)
+                .is_some_and(|old| Arc::ptr_eq(old, entry) || old.says_the_same(entry))
+        };
         let (same, changed): (Vec<_>, Vec<_>) = new.entries.values().cloned().partition(is_same);
         // A folder's entries hold their text, so the old ones mustn't be kept alive.
         let mut unembedded = lock(&self.unembedded);
