@@ -43,6 +43,7 @@ class Server:
             "KNOWHOW_TOKEN": TOKEN,
             "KNOWHOW_MODEL": "parrot",
             "KNOWHOW_MODEL_URL": model_url,
+            "KNOWHOW_EMBEDDING_MODEL": "off",
         }
         self.start()
 

@@ -15,18 +15,20 @@ use crate::entry::Body;
 use crate::{Entry, lock, unblocked};
 
 const BATCH: usize = 32;
-/// How long a model that has failed is left alone.
+/// How long a model that has failed or been late is left alone.
 const REST: Duration = Duration::from_secs(30);
 
 pub(super) struct Embedding {
     pub(super) embedder: Arc<dyn Embedder>,
     meaning: OnceCell<Meaning>,
     failure: Mutex<Option<(Instant, String)>>,
+    /// When it was last too slow for a turn.
+    late: Mutex<Option<Instant>>,
 }
 
 impl Embedding {
     pub(super) fn new(embedder: Arc<dyn Embedder>) -> Self {
-        Self { embedder, meaning: OnceCell::new(), failure: Mutex::default() }
+        Self { embedder, meaning: OnceCell::new(), failure: Mutex::default(), late: Mutex::default() }
     }
 
     pub(super) fn is_loaded(&self) -> bool {
@@ -45,14 +47,21 @@ impl Embedding {
     /// Ends a rest, for someone who will wait for the answer.
     pub(super) fn forgive(&self) {
         *lock(&self.failure) = None;
+        *lock(&self.late) = None;
     }
 
     /// A request's vector, if the model is loaded and gives it in time.
     pub(super) async fn of_request(&self, request: String, patience: Duration) -> Option<Vector> {
-        let meaning = self.meaning.get().filter(|_| !self.is_resting())?;
-        let answer = tokio::time::timeout(patience, meaning.vectors(vec![request])).await;
-        // Being late once, as on a busy machine, is no reason to do without it for a while.
-        self.note(answer.ok()?)?.pop()
+        let was_late = lock(&self.late).is_some_and(|at| at.elapsed() < REST);
+        let meaning = self.meaning.get().filter(|_| !self.is_resting() && !was_late)?;
+        let Ok(answer) = tokio::time::timeout(patience, meaning.vectors(vec![request])).await else {
+            tracing::warn!(
+                "the embedding model was too slow for a turn, so for a while only keywords are in use"
+            );
+            *lock(&self.late) = Some(Instant::now());
+            return None;
+        };
+        self.note(answer)?.pop()
     }
 
     /// Goes on until the rack has all its vectors, or the model fails.

@@ -16,8 +16,9 @@ use crate::{Entry, Snapshot, lock, unblocked};
 const KEYWORD_BYTES: usize = 8_000;
 /// About what a small model reads of a text.
 const MEANING_BYTES: usize = 1_000;
-/// How long a turn waits for a new library's keyword index, and then for its message's vector.
-const MOMENT: Duration = Duration::from_secs(2);
+/// So many skills are indexed in a moment. With more, a turn goes on with those that are ready by then.
+const QUICKLY_INDEXED: usize = 5_000;
+const MOMENT: Duration = Duration::from_secs(1);
 
 /// Whom skills are found for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,17 +93,22 @@ impl Snapshot {
     ) -> Result<Ranked, StoreError> {
         let request = one_line(&gist(request, KEYWORD_BYTES), usize::MAX);
         let (racks, listing) = (self.racks(), self.listing().await?);
-        let wait = if patience == Patience::Endless { Duration::MAX } else { MOMENT };
-        let embeds = patience == Patience::Endless || listing.is_over_budget();
-        let _ = tokio::time::timeout(wait, join(self.index(&racks, embeds))).await;
+        let skills: usize = self.lists.iter().map(|list| list.entries.len()).sum();
+        let waits = patience == Patience::Endless;
+        let embeds = waits || listing.is_over_budget();
+        let for_index = if waits || skills <= QUICKLY_INDEXED { Duration::MAX } else { MOMENT };
+        let _ = tokio::time::timeout(for_index, join(self.index(&racks, embeds))).await;
         let mut vector = None;
         if let Some(embedding) = &self.finder.embedding {
-            if patience == Patience::Endless {
+            if waits {
                 embedding.forgive();
                 join(racks.iter().map(|rack| self.embed(Arc::clone(rack))).collect()).await;
             }
-            if embeds && !request.is_empty() {
-                vector = embedding.of_request(gist(&request, MEANING_BYTES), wait).await;
+            // While the model is busy with most of the library, it is slow to answer and of little use.
+            let unembedded: usize = racks.iter().map(|rack| lock(&rack.unembedded).len()).sum();
+            if embeds && !request.is_empty() && unembedded <= skills / 2 {
+                let patience = if waits { Duration::MAX } else { MOMENT };
+                vector = embedding.of_request(gist(&request, MEANING_BYTES), patience).await;
             }
         }
         let snapshot = self.clone();

@@ -111,7 +111,7 @@ async fn a_library_within_the_budget_is_embedded_only_for_a_search_that_waits() 
 
 #[tokio::test]
 async fn no_turn_waits_for_embeddings_and_a_failed_model_leaves_the_keywords() {
-    let (model, embedder) = (agreeable(4), Thesaurus::new(Mood::Hangs));
+    let (model, embedder) = (agreeable(6), Thesaurus::new(Mood::Hangs));
     let server = Server::start(app(&model).skill_resolver(filler(300)).embedder(embedder.clone())).await;
     let rest = server.rest();
     rest.described("invoices", INVOICES, Value::Null).await;
@@ -126,6 +126,12 @@ async fn no_turn_waits_for_embeddings_and_a_failed_model_leaves_the_keywords() {
     embedder.mood.send_replace(Mood::Works);
     status_once(&rest, |status| status["ranking"] == "full").await;
     assert!(is_suggested("bill them").await);
+
+    embedder.mood.send_replace(Mood::Hangs);
+    assert!(is_suggested("Chase the late invoice").await);
+    embedder.mood.send_replace(Mood::Works);
+    assert!(!is_suggested("bill them").await, "a model that was late was asked again at once");
+    rest.search(json!({"wait": true})).await;
 
     embedder.mood.send_replace(Mood::Fails);
     assert!(is_suggested("Chase the late invoice").await);
@@ -158,8 +164,11 @@ async fn a_change_embeds_one_skill_a_restart_none_and_a_purge_forgets_it() {
     assert_eq!(newly_sent(&first.rest()).await.len(), 43);
     first.rest().ok(&format!("PATCH /skills/{id}"), json!({"description": "Waters ferns."})).await;
     assert_eq!(newly_sent(&first.rest()).await, ["invoices: Waters ferns."]);
-    assert_eq!(first.rest().found(json!({"query": "customer ferns"})).await, ["invoices"]);
-    assert_eq!(first.rest().found(json!({"query": "customer"})).await, [""; 0]);
+    let by_keyword = async |query: &str| {
+        let answer = first.rest().search(json!({"query": query})).await;
+        answer["results"].as_array().unwrap().iter().filter(|hit| hit["keywords"] != 0.0).count()
+    };
+    assert_eq!([by_keyword("ferns").await, by_keyword("payment").await], [1, 0]);
     on_disk("Feeds parrots.");
     status_once(&first.rest(), |status| status["ranking"] == "keywords").await;
     assert_eq!(newly_sent(&first.rest()).await, ["wiki: Feeds parrots."]);
@@ -167,7 +176,7 @@ async fn a_change_embeds_one_skill_a_restart_none_and_a_purge_forgets_it() {
     let second = start().await;
     assert_eq!(newly_sent(&second.rest()).await, [""; 0]);
     second.rest().ok(&format!("POST /skills/{id}/purge"), Value::Null).await;
-    assert_eq!(first.rest().found(json!({"query": "ferns"})).await, [""; 0]);
+    assert_eq!(by_keyword("ferns").await, 0);
     second.rest().described("invoices", INVOICES, Value::Null).await;
     assert_eq!(newly_sent(&second.rest()).await, [format!("invoices: {INVOICES}")]);
 }
