@@ -85,7 +85,7 @@ impl Home {
         let mut command = self.command(&format!("{line} --listen 127.0.0.1:0"));
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let banner = lines.take(5).collect::<Vec<_>>().join("\n");
+        let banner = lines.take(6).collect::<Vec<_>>().join("\n");
         let url = banner.split_whitespace().find(|word| word.starts_with("http://")).map(str::to_owned);
         Server { process, url: url.expect("the server didn't start"), banner }
     }
