@@ -84,7 +84,11 @@ struct Mirror {
 impl Mirror {
     async fn run(mut self, logs: Arc<Mutex<HashMap<Uuid, Arc<Live>>>>) {
         for tick in 0_u32.. {
-            if let Err(error) = self.tick(tick.is_multiple_of(TICKS_PER_LEASE_CHECK)).await {
+            let mut done = self.exchange().await;
+            if tick.is_multiple_of(TICKS_PER_LEASE_CHECK) {
+                done = done.and(self.check_lease().await);
+            }
+            if let Err(error) = done {
                 tracing::debug!("another replica's turn couldn't be followed: {error}");
             }
             {
@@ -109,7 +113,8 @@ impl Mirror {
         self.answer.is_some() || self.live.cancelled.is_cancelled() && !self.is_cancel_sent
     }
 
-    async fn tick(&mut self, checks_lease: bool) -> Result<(), StoreError> {
+    /// Passes on what the followers wish, and takes in what is new.
+    async fn exchange(&mut self) -> Result<(), StoreError> {
         let id = self.live.id;
         if self.has_wish() {
             if self.live.cancelled.is_cancelled() {
@@ -133,15 +138,18 @@ impl Mirror {
             self.question = self.live.reflect(events, questions).or(self.question.take());
             self.batches += 1;
         }
-        if checks_lease && !self.live.has_ended() {
-            let conversation = self.store.conversation(self.conversation_id).await?;
-            if conversation.is_some_and(|conversation| conversation.running_turn == Some(id)) {
-                self.unleased_since = None;
-            } else if self.batches == 0
-                || self.unleased_since.get_or_insert_with(Instant::now).elapsed() > LAST_BATCH
-            {
-                self.live.push(Event::Ended(self.stored_outcome().await?));
-            }
+        Ok(())
+    }
+
+    /// Ends the mirror of a turn that is over without a word.
+    async fn check_lease(&mut self) -> Result<(), StoreError> {
+        let conversation = self.store.conversation(self.conversation_id).await?;
+        if self.live.has_ended() || conversation.is_some_and(|row| row.running_turn == Some(self.live.id)) {
+            self.unleased_since = None;
+        } else if self.batches == 0
+            || self.unleased_since.get_or_insert_with(Instant::now).elapsed() > LAST_BATCH
+        {
+            self.live.push(Event::Ended(self.stored_outcome().await?));
         }
         Ok(())
     }

@@ -29,7 +29,10 @@ pub(super) struct Address {
 impl Address {
     /// No error repeats the URL, which may hold a password.
     pub(super) fn parse(url: &str) -> Result<Self, Box<dyn Error>> {
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
+        // A password may have a question mark.
+        let host = url.find('@').unwrap_or_default();
+        let (base, query) =
+            url[host..].find('?').map_or((url, ""), |at| (&url[..host + at], &url[host + at + 1..]));
         let mut pairs: Vec<_> = query.split('&').filter(|pair| !pair.is_empty()).collect();
         let mut take = |key: &str| {
             let at =
@@ -115,6 +118,7 @@ mod tests {
             ("postgres://localhost/d", SslMode::Disable),
             ("postgres://u:p@127.0.0.1:5/d?application_name=x", SslMode::Disable),
             ("postgres://localhost/d?sslmode=verify-full", SslMode::Require),
+            ("postgres://u:why?@localhost/d?sslmode=require", SslMode::Require),
             ("postgres://db.example/d", SslMode::Require),
             ("postgres://localhost,db.example/d", SslMode::Require),
             ("postgres://localhost/d?hostaddr=192.0.2.1", SslMode::Require),

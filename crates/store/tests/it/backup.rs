@@ -10,7 +10,7 @@ use crate::{begin, conversation, database, file, lease, texts};
 
 pub(crate) type Contents = BTreeMap<String, Vec<BTreeMap<String, String>>>;
 
-fn names(db: &Connection, sql: &str) -> Vec<String> {
+pub(crate) fn names(db: &Connection, sql: &str) -> Vec<String> {
     db.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
 

@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod backup;
+mod samples;
 
 use std::time::Duration;
 

@@ -1,0 +1,83 @@
+"""Stores what a build of Knowhow writes, so that later builds can be tested on it.
+
+Run it for each new schema version, in e2e/: `python -m production.sample`.
+"""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from .knowhow import ROOT, Server
+from .model import Model
+
+FOLDER = ROOT / "crates/store/tests/samples"
+PICTURE = b"\x89PNG\x00\xff"
+GREETING = "Grüß 訪問者, 'hello'\n\ttwice"
+
+
+def fill(server: Server, version: int) -> None:
+    server.api("POST /users", {"name": "ann"})
+    server.api("POST /spaces", {"name": "lab"})
+    server.api("PUT /spaces/lab/members/ann", {"role": "manager"})
+    server.api("POST /tokens", {"user": "ann", "label": "laptop"})
+    server.api("POST /spaces/home/guest-tokens", {"user": "visitor"})
+    report = server.add_skill("report", "First.", files=[{"path": "logo.png", "base64": "iVBORwD/"}])
+    server.api(f"PATCH /skills/{report}", {"instructions": "Second."})
+    server.api(f"DELETE /skills/{server.add_skill('dropped')}")
+    if version >= 6:
+        server.api(f"PUT /spaces/home/pins/{report}", {"pinned": True})
+        server.api("GET /spaces/home/search?query=report&wait=true")
+        server.api("POST /spaces/home/share-links", {"label": "team"})
+    conversation = server.begin()
+    server.say(conversation, GREETING, skill="report")
+    server.say(conversation, "read report")
+    for _ in range(4):
+        server.say(conversation, "So long that it is summarized. " * 100)
+
+
+def check(server: Server) -> None:
+    """What `fill` stored, as any later version must serve it."""
+    assert [(member["name"], member["role"]) for member in server.items("/spaces/lab/members")] == [
+        ("ann", "manager")
+    ]
+    assert "laptop" in [token["label"] for token in server.items("/tokens")]
+    (report,) = (skill["id"] for skill in server.items("/spaces/home/skills") if skill["source"] == "space")
+    assert [server.api(f"GET /skills/{report}?revision={n}")["instructions"] for n in (1, 2)] == [
+        "First.",
+        "Second.",
+    ]
+    assert server.request(f"GET /api/skills/{report}/files/logo.png") == (200, PICTURE)
+    (conversation,) = (conversation["id"] for conversation in server.items("/conversations"))
+    texts, turns = server.texts(conversation), server.items(f"/conversations/{conversation}/turns")
+    assert (len(texts), texts[0]) == (12, GREETING)
+    assert [turn["status"] for turn in turns] == ["answered"] * 6
+    assert any("compaction" in turn["prefix_changes"] for turn in turns)
+    for turn in turns:
+        assert server.api(f"GET /conversations/{conversation}/turns/{turn['id']}/prompt")["sections"]
+    assert server.say(conversation, "again", skill="report") == "re: again"
+
+
+def load(dump: Path, path: Path) -> None:
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(dump.read_text())
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as home, closing(Model()) as model:
+        env = {"KNOWHOW_MODEL": "mock", "KNOWHOW_MODEL_URL": model.url, "KNOWHOW_MODEL_CONTEXT": "4000"}
+        env |= {"KNOWHOW_EMBEDDING_MODEL": "mock", "KNOWHOW_EMBEDDING_URL": model.url}
+        server = Server(Path(home), "--database=sqlite:sample.db", **env)
+        try:
+            server.api("GET /me")
+            with closing(sqlite3.connect(Path(home, "sample.db"))) as database:
+                (version,) = database.execute("SELECT MAX(version) FROM migrations").fetchone()
+                fill(server, version)
+                FOLDER.mkdir(exist_ok=True)
+                (FOLDER / f"{version}.sql").write_text("\n".join(database.iterdump()) + "\n")
+        finally:
+            server.kill()
+
+
+if __name__ == "__main__":
+    main()
