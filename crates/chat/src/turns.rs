@@ -279,7 +279,7 @@ impl Chat {
         loop {
             match self.store.end_turn(lease, last.clone(), ending.clone()).await {
                 Err(StoreError::Unavailable(_)) if Instant::now() < deadline => {
-                    tokio::time::sleep(RETRY).await
+                    tokio::time::sleep(RETRY).await;
                 }
                 ended => return ended,
             }

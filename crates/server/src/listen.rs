@@ -61,7 +61,7 @@ impl Listening {
                     served.spawn(self.converse(client, router.clone(), stopping.clone()));
                 }
                 (Ok((stream, _)), Err(_)) if refused.len() < REFUSALS => {
-                    drop(refused.spawn(self.refuse(stream)))
+                    refused.spawn(self.refuse(stream));
                 }
                 (Err(error), _) if error.kind() != io::ErrorKind::ConnectionAborted => {
                     // Most likely there are too many open files, and trying again at once would only spin.

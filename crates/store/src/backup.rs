@@ -148,7 +148,7 @@ impl Store {
     async fn copy(&self, tables: &[Table], target: &Self, then: Vec<Statement>) -> Result<(), StoreError> {
         let (steps, queue) = mpsc::channel(ROWS_IN_FLIGHT);
         // A send fails only once the load has, and the load then says why.
-        let send = async move {
+        let dump = async move {
             for table in tables.iter().rev() {
                 let _ = steps.send(Step::Run(built(format!("DELETE FROM {}", table.name)))).await;
             }
@@ -158,8 +158,8 @@ impl Store {
             }
             Ok(())
         };
-        let (sent, loaded) = tokio::join!(send, target.db.load(queue));
-        loaded.and(sent)
+        let (dumped, loaded) = tokio::join!(dump, target.db.load(queue));
+        loaded.and(dumped)
     }
 
     /// Of a SQLite store, each after those that it refers to.
