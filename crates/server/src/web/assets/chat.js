@@ -6,6 +6,9 @@ import { attempt, on, one, parse, report } from "./dom.js";
 import { events, html, json, Refusal, request } from "./net.js";
 import { refill } from "./regions.js";
 
+/** Refusals that end by themselves. A proxy's has no code. */
+const PASSING = [undefined, "INTERNAL_ERROR", "UNAVAILABLE", "TOO_MANY"];
+
 const scroller = one("#log-scroller", HTMLElement);
 const stop = one("#stop", HTMLButtonElement);
 const toEnd = one("#to-end", HTMLElement);
@@ -40,7 +43,7 @@ async function follow(started) {
     try {
       for await (const part of events(response ?? (await open()))) place(part);
     } catch (error) {
-      if (error instanceof Refusal && error.code && error.code !== "INTERNAL_ERROR") {
+      if (error instanceof Refusal && !PASSING.includes(error.code)) {
         report(error, form);
         break;
       }

@@ -7,7 +7,7 @@ use axum::response::IntoResponse;
 use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use knowhow::model::ToolCall;
-use knowhow::{Code, Event, PreviewFormat, Question, Turn, TurnStatus, Uuid, answer_of};
+use knowhow::{Code, Event, PreviewFormat, Question, Seat, Turn, TurnStatus, Uuid, answer_of};
 use maud::{Markup, html};
 use serde::Serialize;
 
@@ -40,7 +40,7 @@ pub(super) async fn start(
     let agent = input.agent.as_deref().unwrap_or_default();
     let opening =
         thread.turn(turn.id(), &Asked { text: &input.text, images: &input.images, skill, agent }, None);
-    Ok(respond(opening, Some(Painter::new(thread, turn))))
+    Ok(respond(opening, Some(Painter::new(thread, turn, None))))
 }
 
 pub(super) async fn follow(
@@ -48,6 +48,7 @@ pub(super) async fn follow(
     Path((id, turn_id)): Path<(Uuid, Uuid)>,
 ) -> Answer<impl IntoResponse> {
     let thread = Thread::open(&visit.me, id).await?;
+    let seat = visit.me.seat()?;
     let running = visit.me.running_turn(id).await?.filter(|turn| turn.id() == turn_id);
     let recent = visit.me.exchanges(id, &parts::first(super::TURNS)).await?.items;
     let missing = || knowhow::Error::new(Code::NotFound, "The conversation has moved on. Reload the page.");
@@ -56,7 +57,7 @@ pub(super) async fn follow(
     let is_running = record.status == TurnStatus::Running;
     Ok(respond(
         thread.stored(&exchange, &record),
-        running.filter(|_| is_running).map(|turn| Painter::new(thread, turn)),
+        running.filter(|_| is_running).map(|turn| Painter::new(thread, turn, Some(seat))),
     ))
 }
 
@@ -81,11 +82,22 @@ struct Painter {
     settled: usize,
     is_thinking: bool,
     call: Option<ToolCall>,
+    /// One who only follows counts against their cap on connections.
+    _seat: Option<Seat>,
 }
 
 impl Painter {
-    fn new(thread: Thread, turn: Turn) -> Self {
-        Self { thread, turn, block: 0, text: String::new(), settled: 0, is_thinking: false, call: None }
+    fn new(thread: Thread, turn: Turn, seat: Option<Seat>) -> Self {
+        Self {
+            thread,
+            turn,
+            block: 0,
+            text: String::new(),
+            settled: 0,
+            is_thinking: false,
+            call: None,
+            _seat: seat,
+        }
     }
 
     async fn next(&mut self) -> Option<Vec<Part>> {
