@@ -51,9 +51,16 @@ pub(crate) struct ReadSkill {
 }
 
 impl Snapshot {
-    /// The answer of `read_skill`.
+    /// The answer of `read_skill` outside any turn. What the user named isn't known there, so a skill that is
+    /// only for users gives a file to whoever knows its path.
     pub async fn read_skill(&self, arguments: &Value) -> Result<String, ToolError> {
-        ReadSkill::new(self.clone(), None).answer(arguments).await
+        let mut named = None;
+        if let Ok(path) = argument(arguments, "file").parse::<FilePath>() {
+            named = self.find(&argument(arguments, "name")).await?.filter(|skill| {
+                skill.entry.invocation.by_user && skill.text.files.iter().any(|file| file.path == path)
+            });
+        }
+        ReadSkill::new(self.clone(), named).answer(arguments).await
     }
 
     /// The skills that the model most likely meant by a wrong name: by spelling, and past the budget by search.

@@ -3,6 +3,7 @@
 mod chat;
 mod check;
 mod config;
+mod connect;
 mod home;
 mod manage;
 mod pull;

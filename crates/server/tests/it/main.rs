@@ -2,10 +2,12 @@
 
 mod access;
 mod compaction;
+mod completions;
 mod conversations;
 mod folders;
 mod harness;
 mod import;
+mod mcp;
 mod named_skill;
 mod operations;
 mod prefix;
@@ -15,6 +17,7 @@ mod replicas;
 mod rest;
 mod save_skill;
 mod search;
+mod share;
 mod skills;
 mod start;
 mod tokens;

@@ -25,6 +25,11 @@ impl Server {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Rest { http, base: format!("http://{}/api", self.address), token: TOKEN.into(), headers: Vec::new() }
     }
+
+    /// As the owner, for the routes outside `/api`.
+    pub(crate) fn root(&self) -> Rest {
+        Rest { base: format!("http://{}", self.address), ..self.rest() }
+    }
 }
 
 impl Rest {
