@@ -105,7 +105,7 @@ async fn prepare_search(app: &knowhow::Knowhow) {
     if let Some(space) = owner.me().await.ok().and_then(|me| me.space) {
         let _ = owner.search_status(&space).await;
     }
-    std::future::pending().await
+    std::future::pending::<()>().await;
 }
 
 /// Ctrl-C, or a service manager's SIGTERM.
