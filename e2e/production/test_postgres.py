@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from .knowhow import ROOT, run, until
+from .postgres import programs
 
 
 @pytest.mark.parametrize("crate", ["store", "server"])
@@ -72,6 +73,19 @@ def test_a_newer_schema_is_refused_and_not_touched(serve, postgres, tmp_path):
     for command in [["serve"], ["backup", "new"], ["restore", "old", "--replace"]]:
         assert "schema version 999" in run(tmp_path, *command, "--database", url).stderr
     assert postgres.sql(url, "SELECT name FROM skills ORDER BY name") == "kept\nlater"
+
+
+def test_a_purge_leaves_no_row_with_the_secret(serve, postgres):
+    url = postgres.new_url()
+    server = serve(url)
+    skill, conversation = server.add_skill("leak", "hunter2", description="hunter2"), server.begin()
+    server.say(conversation, "read leak")
+    dump = [programs() / "pg_dump", "--schema", url.rpartition("=")[2], postgres.server_url]
+    secret = [b"hunter2", b"hunter2".hex().encode()]
+    assert all(form in subprocess.check_output(dump) for form in secret)
+    server.api(f"POST /skills/{skill}/purge")
+    assert not any(form in subprocess.check_output(dump) for form in secret)
+    assert server.api("GET /spaces/home")["skill_count"] == 0
 
 
 class Cutter:

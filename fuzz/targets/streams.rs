@@ -23,7 +23,7 @@ static MODELS: LazyLock<[RemoteModel; APIS.len()]> = LazyLock::new(|| {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let spec = ModelSpec::new("fuzz").url(format!("http://{}/v1", listener.local_addr().unwrap()));
     thread::spawn(move || {
-        listener.incoming().flatten().for_each(|peer| drop(thread::spawn(move || serve(&peer))))
+        listener.incoming().flatten().for_each(|peer| drop(thread::spawn(move || serve(&peer))));
     });
     APIS.map(|api| RemoteModel::new(ModelSpec { api: Some(api), retries: Some(0), ..spec.clone() }).unwrap())
 });
