@@ -80,7 +80,9 @@ impl Relay {
             ("mcp-name", params["name"].as_str().or(params["uri"].as_str())),
         ];
         let call = self.client.call_outside_api(Method::POST, &["spaces", &self.space, "mcp"]).with(message);
-        let headers = headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        // Any other text can't be in a header, and the endpoint will say what is wrong with it.
+        let is_plain = |value: &&str| value.is_ascii() && !value.contains(char::is_control);
+        let headers = headers.into_iter().filter_map(|(name, value)| Some((name, value.filter(is_plain)?)));
         let response = headers.fold(call, |call, (name, value)| call.header(name, value)).exchange().await?;
         let (status, text) = (response.status(), response.text().await?);
         let mut answer = serde_json::from_str(&text).unwrap_or(Value::Null);

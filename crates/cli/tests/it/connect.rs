@@ -12,15 +12,15 @@ use crate::home::{Home, Run};
 
 #[tokio::test]
 async fn skills_are_served_over_stdio_from_a_folder_or_a_server() {
-    let (local, served) = (Home::new(), Home::new());
-    for home in [&local, &served] {
+    let (local, remote) = (Home::new(), Home::new());
+    for home in [&local, &remote] {
         home.skill("skills/a", "One.").write("skills/a/docs/x y.md", "x");
     }
-    let server = served.serve("serve --skills skills");
+    let server = remote.serve("serve --skills skills");
     let discover = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
     for lifecycle in [discover, ClientLifecycleMode::Initialize] {
         for command in
-            [local.command("mcp --skills skills"), served.command(&format!("mcp --server {}", server.url))]
+            [local.command("mcp --skills skills"), remote.command(&format!("mcp --server {}", server.url))]
         {
             let child = TokioChildProcess::new(tokio::process::Command::from(command)).unwrap();
             let host = ().serve_with_lifecycle(child, lifecycle.clone()).await.unwrap();

@@ -78,7 +78,8 @@ enum Format {
 #[derive(Deserialize)]
 struct Schema {
     name: String,
-    schema: Value,
+    #[serde(rename = "schema")]
+    shape: Value,
     strict: Option<bool>,
 }
 
@@ -154,7 +155,7 @@ fn content(content: Value) -> Result<(String, Vec<Image>), &'static str> {
     for part in &parts {
         match part["type"].as_str() {
             Some(kind @ ("text" | "refusal")) => {
-                texts.push(part[kind].as_str().ok_or("A part lacks its text.")?)
+                texts.push(part[kind].as_str().ok_or("A part lacks its text.")?);
             }
             Some("image_url") => {
                 let image = &part["image_url"];
@@ -183,7 +184,7 @@ impl Format {
         match self {
             Self::Text => None,
             Self::JsonObject => Some(JsonFormat::Object),
-            Self::JsonSchema { json_schema: Schema { name, schema, strict } } => {
+            Self::JsonSchema { json_schema: Schema { name, shape: schema, strict } } => {
                 Some(JsonFormat::Schema { name, schema, strict: strict.unwrap_or_default() })
             }
         }

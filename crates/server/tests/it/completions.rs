@@ -162,7 +162,7 @@ async fn what_is_asked_of_the_answer_reaches_the_model_or_is_refused() {
             answer.json
         );
     }
-    let format = json!({"type": "json_object"});
+    let format = json!({"type": "json_schema", "json_schema": {"name": "n", "schema": {"type": "object"}}});
     let fields = json!({"tools": [tool("t")], "tool_choice": tool("t"), "max_tokens": 9, "response_format": format, "n": 1, "stop": null, "temperature": 0});
     let choice = server.root().ok(ROUTE, request(fields)).await["choices"][0].take();
     assert_eq!(
@@ -172,7 +172,7 @@ async fn what_is_asked_of_the_answer_reaches_the_model_or_is_refused() {
     let controls = Controls {
         max_output: Some(9),
         must_call: Some(MustCall::Tool("t".into())),
-        json: Some(JsonFormat::Object),
+        json: Some(JsonFormat::Schema { name: "n".into(), schema: json!({"type": "object"}), strict: false }),
     };
     assert_eq!(model.requests()[0].controls, controls);
 }
