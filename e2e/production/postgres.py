@@ -31,8 +31,9 @@ def free_port() -> int:
 
 
 def own_folder() -> Path:
-    """pytest's folders are closed to other users."""
-    folder = Path(tempfile.mkdtemp(prefix="knowhow-postgres-"))
+    """pytest's folders are closed to other users. With thousands of files, memory is far quicker."""
+    has_room = os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 2 << 30
+    folder = Path(tempfile.mkdtemp(prefix="knowhow-postgres-", dir="/dev/shm" if has_room else None))
     os.chown(folder, USER.pw_uid, USER.pw_gid)
     return folder
 
