@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use knowhow_chat::one_line;
-use knowhow_search::{Among, Hit, Query, SUGGESTIONS, rank, suggestions, threshold};
+use knowhow_search::{Among, Hit, Query, SUGGESTIONS, likeness, rank, suggestions, threshold};
 use knowhow_skill::SkillName;
 use knowhow_store::StoreError;
 use tokio::task::JoinHandle;
@@ -140,6 +140,26 @@ impl Snapshot {
         found.sort_by_key(|entry| (!entry.name.starts_with(&typed), entry.name.clone()));
         found.truncate(most);
         found
+    }
+
+    /// Ranks by the words of names and descriptions alone, for someone who may not read more of a skill. The index
+    /// won't do: it has the words of instructions, and its scores depend on skills that they can't see.
+    pub async fn search_listed(&self, request: &str, audience: Audience, most: usize) -> Ranked {
+        let (snapshot, request) = (self.clone(), gist(request, KEYWORD_BYTES));
+        unblocked(move || {
+            let mut shared = likeness(&request);
+            let found = |entry: &Arc<Entry>| {
+                let score = shared(&format!("{} {}", entry.name, entry.description));
+                let hit = || Hit { name: entry.name.clone(), score, keywords: score, meaning: None };
+                (score > 0.0).then(|| Match { entry: Arc::clone(entry), hit: hit() })
+            };
+            let admitted = snapshot.entries().into_iter().filter(|entry| audience.admits(entry));
+            let mut matches: Vec<_> = admitted.filter_map(found).collect();
+            matches.sort_by(|a, b| b.hit.score.total_cmp(&a.hit.score));
+            matches.truncate(most);
+            Ranked { matches, suggested: 0, threshold: f32::INFINITY, used_meaning: false }
+        })
+        .await
     }
 
     /// Starts to index and embed its skills in the background, if they are over the budget.

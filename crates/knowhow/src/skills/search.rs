@@ -157,7 +157,7 @@ impl SearchStatus {
 }
 
 impl Caller {
-    /// Ranks a space's skills for a request. A guest finds only what they may name.
+    /// Ranks a space's skills for a request. A guest finds only what they may name, and only by name and description.
     pub async fn search_skills(&self, space: &str, request: &SearchRequest) -> Result<SearchResults> {
         let (_, skills) = self.skills_of(space, request.agent.as_deref(), Role::Guest).await?;
         let audience = match request {
@@ -173,6 +173,8 @@ impl Caller {
         // A picker that has only just opened needs no index.
         let ranked = if query.is_empty() && patience == Patience::Brief {
             None
+        } else if self.guest.is_some() {
+            Some(skills.search_listed(query, audience, most).await)
         } else {
             Some(skills.search(query, audience, most, patience).await?)
         };

@@ -53,6 +53,22 @@ async fn keywords_match_the_name_the_description_and_the_body_in_any_script() {
 }
 
 #[tokio::test]
+async fn a_guest_learns_nothing_from_search_of_what_they_may_not_read() {
+    let server = Server::start(app(&agreeable(0))).await;
+    let rest = server.rest();
+    rest.described("refunds", "Handles returns.", json!({"instructions": "The codeword is zanzibar."})).await;
+    let guest = rest.ok("POST /spaces/home/guest-tokens", json!({"user": "g"})).await;
+    let guest = rest.token(text(&guest["token"]));
+    assert_eq!(rest.found(json!({"query": "zanzibar"})).await, ["refunds"]);
+    assert_eq!(guest.found(json!({"query": "zanzibar"})).await, [""; 0]);
+
+    let wrong = guest.search(json!({"query": "a return to timbuktu"})).await;
+    assert_eq!(names(&wrong["results"]), ["refunds"]);
+    rest.described("hidden", "Returns from Zanzibar.", json!({"frontmatter": "user-invocable: false"})).await;
+    assert_eq!(guest.search(json!({"query": "a return to zanzibar"})).await, wrong);
+}
+
+#[tokio::test]
 async fn search_keeps_to_the_space_the_agent_and_whom_a_skill_is_for() {
     let agents = [Agent::new("north"), Agent::new("south").skills(["tax-b", "tax-user", "tax-other"])];
     let builder = agents.into_iter().fold(app(&agreeable(0)), knowhow::Builder::agent).default_agent("north");
