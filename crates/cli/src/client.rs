@@ -1,12 +1,13 @@
 //! Commands speak REST: to a server, or to the same router in this process on a local data folder.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, IF_MATCH};
 use axum::http::{Method, Request};
 use axum::{Extension, Router};
-use knowhow::{Builder, Knowhow, Me, Page, PageRequest};
+use knowhow::{Builder, Code, Knowhow, Me, Page, PageRequest};
 use knowhow_mcp_client::Servers;
 use knowhow_server::Refusal;
 use reqwest::{Response, Url};
@@ -40,6 +41,8 @@ pub(crate) struct Client {
     base: Url,
     /// Tells this Knowhow from others: a server's address, or a data folder.
     pub(crate) place: String,
+    /// The folders that a local app reads skills from. A server's aren't known.
+    pub(crate) skills_dirs: Vec<PathBuf>,
     transport: Transport,
 }
 
@@ -88,6 +91,7 @@ impl Target {
             std::path::absolute(settings.data_folder().unwrap_or_else(|_| ".".into()))?.display().to_string();
         Ok(Client {
             place,
+            skills_dirs: settings.skills_dirs(),
             base: "http://localhost".parse()?,
             transport: Transport::Local { router, app, servers: settings.config.servers },
         })
@@ -113,7 +117,8 @@ impl Client {
             variable("KNOWHOW_TOKEN").or_else(own).context("The server needs a token. Set KNOWHOW_TOKEN.")?;
         let http = http_client(&base).redirect(reqwest::redirect::Policy::none()).build()?;
         let place = base.origin().ascii_serialization() + base.path().trim_end_matches('/');
-        Ok(Self { base, place, transport: Transport::Remote { http, token: token.trim().to_owned() } })
+        let transport = Transport::Remote { http, token: token.trim().to_owned() };
+        Ok(Self { base, place, skills_dirs: Vec::new(), transport })
     }
 
     /// Ends a local app's turns and its MCP servers.
@@ -233,7 +238,12 @@ impl Call<'_> {
             return Ok(response);
         }
         match serde_json::from_slice::<Refusal>(&response.bytes().await?) {
-            Ok(refusal) => Err(refusal.error.into()),
+            Ok(Refusal { mut error, .. }) => {
+                if error.code == Code::Unauthorized {
+                    error.message += " Set KNOWHOW_TOKEN to one that this server gave out.";
+                }
+                Err(error.into())
+            }
             Err(_) => bail!("The server answered {status}. Is it a Knowhow server?"),
         }
     }

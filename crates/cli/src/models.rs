@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use knowhow::Builder;
 use knowhow::model::{ModelSpec, RemoteModel};
 
@@ -67,7 +67,13 @@ impl Models {
                 spec.context =
                     context.context("KNOWHOW_MODEL_CONTEXT is a number of tokens")?.or(spec.context);
             }
-            let model = Arc::new(RemoteModel::new(ModelSpec { name: Some(name.clone()), ..spec })?);
+            let may_be_a_slip =
+                spec.url.is_none() && !config.models.is_empty() && !config.models.contains_key(&name);
+            let model = RemoteModel::new(ModelSpec { name: Some(name.clone()), ..spec }).map_err(|error| {
+                let names = Vec::from_iter(config.models.keys().map(String::as_str)).join(", ");
+                if may_be_a_slip { anyhow!("{error} The config's models: {names}.") } else { error.into() }
+            });
+            let model = Arc::new(model?);
             models.default = models.default.or(is_default.then(|| Arc::clone(&model)));
             models.by_name.insert(name, model);
         }

@@ -3,9 +3,9 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use knowhow::Database;
 use knowhow::format::Severity;
 use knowhow::model::OfflineModel;
+use knowhow::{Database, PageRequest, SkillQuery};
 use tokio::net::TcpListener;
 
 use crate::client::Access;
@@ -69,6 +69,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
             ));
         }
     }
+    warn_of_absent_skills(&app).await?;
     let models: BTreeSet<_> = app.owner().agents().items.into_iter().map(|agent| agent.model).collect();
     let models = Vec::from_iter(models).join(", ");
     let address = listener.local_addr()?;
@@ -97,6 +98,24 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     settings.config.servers.close().await;
     Ok(ExitCode::SUCCESS)
+}
+
+/// It is no error, as another space may have the skill.
+async fn warn_of_absent_skills(app: &knowhow::Knowhow) -> anyhow::Result<()> {
+    let (owner, of_app) = (app.owner(), app.skills().await);
+    for agent in owner.agents().items {
+        for name in agent.skills.iter().flatten().filter(|name| of_app.entry(name).is_none()) {
+            let Some(space) = owner.me().await?.space else { return Ok(()) };
+            let query = SkillQuery { name: Some(name.clone()), ..SkillQuery::default() };
+            if owner.skills(&space, &query, &PageRequest::default()).await?.items.is_empty() {
+                terminal::warning(format_args!(
+                    "Agent {:?} lists the skill {name:?}, which neither the app nor the space {space} has.",
+                    agent.name
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Has a large library indexed and embedded before its first turn, while the server already answers.

@@ -63,10 +63,13 @@ impl Settings {
         let placement = variable("KNOWHOW_SKILL_PLACEMENT").map(|text| text.parse()).transpose();
         let placement = placement.context("KNOWHOW_SKILL_PLACEMENT")?.or(self.config.skill_placement);
         let app = placement.into_iter().fold(models.add_to(app), Builder::skill_placement);
+        Ok(self.skills_dirs().into_iter().fold(self.config.define(app, &models), Builder::skills_dir))
+    }
+
+    pub(crate) fn skills_dirs(&self) -> Vec<PathBuf> {
         let from_config =
             self.config.skills_dirs.iter().map(|root| self.config.folder.join(expand_home(root)));
-        let roots = roots(&self.args.skills, variable, from_config.collect());
-        Ok(roots.into_iter().fold(self.config.define(app, &models), Builder::skills_dir))
+        roots(&self.args.skills, variable, from_config.collect())
     }
 
     pub(crate) fn data_folder(&self) -> anyhow::Result<PathBuf> {

@@ -7,7 +7,7 @@ pub enum ModelError {
     Setup(String),
     #[error("The model's server at {host} can't be reached: {cause}")]
     Unreachable { host: String, cause: String },
-    #[error("The model's server answered {status}: {message}")]
+    #[error("The model's server answered {status}: {message}{}", advice(*status))]
     Status { status: u16, message: String },
     #[error("The model's server sent nothing for {seconds} seconds.")]
     Silent { seconds: u64 },
@@ -58,6 +58,10 @@ impl ModelError {
             Self::Setup(_) | Self::Unreachable { .. } | Self::Silent { .. } => None,
         }
     }
+}
+
+fn advice(status: u16) -> &'static str {
+    if matches!(status, 401 | 403) { " (Check the model's API key.)" } else { "" }
 }
 
 /// The words in a provider's error object, wherever it keeps them.

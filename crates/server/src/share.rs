@@ -1,9 +1,11 @@
 //! `/share/{secret}`: a space's skills as a well-known index, in both of its shapes.
+//!
+//! A download is no use of a skill: a client that installs a library fetches them all.
 
 use axum::body::Bytes;
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{Method, StatusCode};
 use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -93,21 +95,15 @@ fn description(package: &Package) -> String {
 
 async fn archive(
     State(app): App,
-    method: Method,
     Path((secret, name)): Path<(String, String)>,
 ) -> Result<Download<true>, Refusal> {
     let library = app.shared_library(&secret).await?;
     let package = library.package(name.strip_suffix(".zip").unwrap_or(&name)).await?;
-    let zip = package.zip().await?;
-    if method == Method::GET {
-        library.count_use(&package).await;
-    }
-    Ok(Download(zip.into()))
+    Ok(Download(package.zip().await?.into()))
 }
 
 async fn file(
     State(app): App,
-    method: Method,
     Path((secret, name, path)): Path<(String, String, String)>,
 ) -> Result<Response, Refusal> {
     let library = app.shared_library(&secret).await?;
@@ -115,9 +111,6 @@ async fn file(
     let bytes = Bytes::from_owner(package.file(&path).await?);
     if path != SKILL_MD {
         return Ok(Download::<false>(bytes).into_response());
-    }
-    if method == Method::GET {
-        library.count_use(&package).await;
     }
     Ok(([(CONTENT_TYPE, "text/markdown; charset=utf-8")], bytes).into_response())
 }

@@ -1,6 +1,6 @@
 //! `skill eval`: how often the right skill is found, or read, for requests whose answers are known.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,6 +9,7 @@ use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use knowhow::model::OfflineModel;
 use knowhow::{AgentInfo, SearchRequest, SkillName, SkillQuery, Trial, TrialRequest};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::Space;
@@ -19,6 +20,8 @@ use crate::terminal;
 
 const TOP: usize = 5;
 const SHOWN_MISSES: usize = 30;
+/// The share of its letters from which a key is taken for a slip.
+const NEARLY: f64 = 0.75;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -64,8 +67,12 @@ impl Args {
 struct Written {
     query: String,
     skills: Option<Vec<String>>,
+    #[serde(alias = "shouldTrigger")]
     should_trigger: Option<bool>,
     skill: Option<String>,
+    /// A case may have an id or a note.
+    #[serde(flatten)]
+    others: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Clone, Serialize)]
@@ -73,16 +80,16 @@ struct Written {
 enum Expected {
     /// Among the first five.
     AnyOf(Vec<String>),
-    Triggers(String),
+    /// One of them is suggested.
+    Triggers(Vec<String>),
     Nothing,
-    Not(String),
+    Not(Vec<String>),
 }
 
 impl Expected {
     fn right(&self) -> &[String] {
         match self {
-            Self::AnyOf(names) => names,
-            Self::Triggers(name) => std::slice::from_ref(name),
+            Self::AnyOf(names) | Self::Triggers(names) => names,
             Self::Nothing | Self::Not(_) => &[],
         }
     }
@@ -106,9 +113,9 @@ impl Outcome {
     fn passes(&self) -> bool {
         match &self.expected {
             Expected::AnyOf(_) => self.has_right(&self.found),
-            Expected::Triggers(name) => self.triggered.contains(name),
+            Expected::Triggers(_) => self.has_right(&self.triggered),
             Expected::Nothing => self.triggered.is_empty(),
-            Expected::Not(name) => !self.triggered.contains(name),
+            Expected::Not(names) => !names.iter().any(|name| self.triggered.contains(name)),
         }
     }
 
@@ -116,9 +123,9 @@ impl Outcome {
         let list = |names: &[String]| if names.is_empty() { "nothing".into() } else { names.join(", ") };
         let (wanted, got) = match &self.expected {
             Expected::AnyOf(names) => (names.join(" or "), &self.found),
-            Expected::Triggers(name) => (name.clone(), &self.triggered),
+            Expected::Triggers(names) => (names.join(" or "), &self.triggered),
             Expected::Nothing => ("nothing".into(), &self.triggered),
-            Expected::Not(name) => (format!("anything but {name}"), &self.triggered),
+            Expected::Not(names) => (format!("anything but {}", names.join(" or ")), &self.triggered),
         };
         format!("miss: {}\n  wanted {wanted}; got {}\n", shortened(&self.query), list(got))
     }
@@ -184,8 +191,10 @@ impl Space {
             self.skills(&SkillQuery::default()).await?.into_iter().map(|s| s.name).collect();
         let mut missing = BTreeSet::new();
         for expected in expected {
-            if let Expected::Not(name) | Expected::Triggers(name) = expected {
-                ensure!(there.contains(name), "No skill {name:?} here. Give its folder with --skills.");
+            if let Expected::Not(names) | Expected::Triggers(names) = expected
+                && let Some(name) = names.iter().find(|name| !there.contains(*name))
+            {
+                bail!("No skill {name:?} here. Give its folder with --skills.");
             }
             missing.extend(expected.right().iter().filter(|name| !there.contains(*name)));
         }
@@ -223,17 +232,42 @@ impl Space {
 
 fn expectation(case: &Written, given: Option<&str>, path: &Path) -> anyhow::Result<Expected> {
     ensure!(!case.query.trim().is_empty(), "Its query is empty.");
-    let subject = || case.skill.as_deref().or(given).map(Into::into).or_else(|| skill_around(path));
-    Ok(match (&case.skills, case.should_trigger, &case.skill) {
-        (Some(names), ..) if names.is_empty() => Expected::Nothing,
-        (Some(names), ..) => Expected::AnyOf(names.clone()),
-        (None, Some(should), _) => {
-            let name = subject().context("Say which skill should_trigger is about: --skill NAME")?;
-            if should { Expected::Triggers(name) } else { Expected::Not(name) }
+    for key in case.others.keys() {
+        if let Some(meant) = meant_by(key) {
+            bail!("It has the key {key:?}. Is {meant:?} meant?");
         }
-        (None, None, Some(name)) => Expected::AnyOf(vec![name.clone()]),
-        (None, None, None) => bail!("It needs \"skills\" or \"should_trigger\"."),
+    }
+    ensure!(case.skills.is_none() || case.skill.is_none(), "It has both \"skills\" and \"skill\".");
+    let names = case.skills.clone().or_else(|| Some(vec![case.skill.clone()?]));
+    Ok(match (names, case.should_trigger) {
+        (Some(names), should) if names.is_empty() => {
+            ensure!(should != Some(true), "It should trigger, but its \"skills\" is empty.");
+            Expected::Nothing
+        }
+        (Some(names), None) => Expected::AnyOf(names),
+        (names, Some(should)) => {
+            let subject = || Some(vec![given.map(Into::into).or_else(|| skill_around(path))?]);
+            let names =
+                names.or_else(subject).context("Say which skill should_trigger is about: --skill NAME")?;
+            if should { Expected::Triggers(names) } else { Expected::Not(names) }
+        }
+        (None, None) => bail!("It needs \"skills\" or \"should_trigger\"."),
     })
+}
+
+/// The key that `key` looks like a slip for. Were it passed over, the case could test the opposite.
+fn meant_by(key: &str) -> Option<&'static str> {
+    let key = key.trim().to_lowercase();
+    let spellings = [
+        ("should_trigger", "should_trigger"),
+        ("trigger", "should_trigger"),
+        ("skills", "skills"),
+        ("skill", "skill"),
+    ];
+    spellings
+        .into_iter()
+        .find(|(spelling, _)| strsim::normalized_damerau_levenshtein(&key, spelling) >= NEARLY)
+        .map(|(_, meant)| meant)
 }
 
 /// The name of the skill whose folder holds `path`.

@@ -17,7 +17,7 @@ fn a_team_is_set_up_locally_and_used_through_the_running_server() {
     home.set("KNOWHOW_SERVER", &server.url).set("KNOWHOW_TOKEN", &manager);
     assert_eq!(home.ok("skill new greet -d Greets. -i Hi."), "Made greet in team.\n");
     home.ok(&format!("user revoke {}", tokens[0]["id"].as_str().unwrap()));
-    home.fails("skill list", "valid token");
+    home.fails("skill list", "valid token. Set KNOWHOW_TOKEN");
 
     home.set("KNOWHOW_TOKEN", &member);
     assert_eq!(home.ok("skill show greet"), "Hi.\n");

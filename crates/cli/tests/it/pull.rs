@@ -89,6 +89,34 @@ fn a_local_edit_holds_its_whole_skill_until_it_is_taken_away() {
 }
 
 #[test]
+fn a_folder_that_skills_are_read_from_is_refused() {
+    let home = stocked();
+    home.ok(PULL);
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink(home.path("out"), home.path("link")).unwrap();
+        home.fails("skill pull --to link/new --skills out", "it overlaps out");
+    }
+    for to in ["out", ".", "out/new/deep", "none/../out"] {
+        home.fails(&format!("skill pull --to {to} --skills out"), "it overlaps out");
+    }
+    assert!(!home.path("out/new").exists());
+    home.ok("skill pull --to out2 --skills out");
+}
+
+#[test]
+fn an_edit_stays_local_even_if_it_is_served() {
+    let home = stocked();
+    home.ok(PULL);
+    home.write("out/a/docs/x.md", "edited").write("out/b/new.md", "mine");
+    home.ok("skill add out --replace");
+    assert_eq!(pull(&home, ""), "a kept, b kept");
+    home.ok("skill add src --replace");
+    assert_eq!(pull(&home, ""), "a kept, b unchanged");
+    assert_eq!([read(&home, "out/a/docs/x.md"), read(&home, "out/b/new.md")], ["edited", "mine"]);
+}
+
+#[test]
 fn two_spaces_share_a_folder_and_a_server_is_pulled_like_local_data() {
     let home = stocked();
     home.skill("more/b", "Team.").skill("more/t", "Team.");

@@ -226,6 +226,37 @@ fn eval_gives_rates_misses_and_an_exit_code() {
 }
 
 #[test]
+fn eval_honours_should_trigger_or_refuses_the_case() {
+    let mut home = home();
+    home.set("KNOWHOW_EMBEDDING_MODEL", "off").set("KNOWHOW_SKILLS_DIR", "skills");
+    for (keys, succeeds, words) in [
+        (
+            r#""skills": ["ferns", "invoices"], "should_trigger": false"#,
+            false,
+            "anything but ferns or invoices",
+        ),
+        (r#""skill": "invoices", "shouldTrigger": false"#, false, "anything but invoices"),
+        (r#""skills": ["ferns"], "should_trigger": true"#, false, "wanted ferns; got invoices"),
+        (r#""skills": ["ferns"], "should_trigger": false"#, true, "Passed."),
+        (r#""skills": ["ferns", "invoices"], "shouldTrigger": true"#, true, "Passed."),
+        (r#""skill": "invoices", "id": 1, "skill_id": 2, "note": {}"#, true, "Passed."),
+        (r#""skill": "invoices", "should_triger": false"#, false, r#"Is "should_trigger" meant?"#),
+        (r#""skill": "invoices", "Triggers": false"#, false, r#"Is "should_trigger" meant?"#),
+        (r#""skils": ["ferns"], "should_trigger": true"#, false, r#"Is "skills" meant?"#),
+        (r#""skills": [], "should_trigger": true"#, false, "is empty"),
+        (r#""skills": ["invoices"], "skill": "ferns""#, false, "both"),
+    ] {
+        let run = home
+            .write("c.json", format!(r#"{{"query": "send the invoice", {keys}}}"#))
+            .run("skill eval c.json");
+        assert!(
+            run.succeeded == succeeds && (run.out.contains(words) || run.err.contains(words)),
+            "{keys}: {run:?}"
+        );
+    }
+}
+
+#[test]
 fn a_look_alike_is_pointed_out_on_save_and_skills_are_pinned() {
     let mut home = home();
     home.set("KNOWHOW_EMBEDDING_MODEL", "off").set("KNOWHOW_SKILLS_DIR", "skills");

@@ -1,6 +1,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::process::Stdio;
 
 use crate::home::{Home, Server};
 
@@ -51,8 +52,24 @@ fn a_wrong_setting_stops_the_start() {
     home.fails("serve --listen nowhere", "Can't listen on nowhere");
     home.fails("serve --database mysql://u:secret@h/d", "must be sqlite:PATH");
     home.fails("serve --model m", "--model-url");
+    home.write("m.toml", "[models.deep]\nmodel = 'ollama/big'")
+        .fails("serve --config m.toml --model depe", "The config's models: deep.");
     home.fails("serve --model anthropic/m", "Set ANTHROPIC_API_KEY");
     home.fails("serve --model m --model-url localhost:1", "its URL must look like");
     home.set("KNOWHOW_SKILL_PLACEMENT", "last")
         .fails("serve", "expected one of `after-history`, `first`, `user`");
+}
+
+#[test]
+fn a_listed_skill_that_is_nowhere_gets_a_warning() {
+    let home = Home::new();
+    home.ok("skill new stored -d Stored. -i Do.");
+    home.write("knowhow.toml", "[agents.north]\nskills = ['nope', 'planning', 'stored']");
+    let mut command = home.command("serve --listen 127.0.0.1:0");
+    let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let started = process.stdout.as_mut().unwrap().read_exact(&mut [0]);
+    process.kill().unwrap();
+    let warnings = String::from_utf8(process.wait_with_output().unwrap().stderr).unwrap();
+    assert!(started.is_ok() && warnings.contains(r#"Agent "north" lists the skill "nope""#), "{warnings}");
+    assert_eq!(warnings.matches("lists the skill").count(), 1, "{warnings}");
 }

@@ -53,7 +53,11 @@ async fn the_rest_fails_at_once_with_its_cause_and_never_the_key() {
     let error = |code, error: Value| status(code, &json!({"error": error}).to_string());
     let spend_cap = json!({"message": "Capped.", "details": {"error_code": "enforced_spend_limit_reached"}});
     for (answer, words) in [
-        (error(401, json!({"message": format!("Bad key {KEY}")})), "answered 401: Bad key [key]"),
+        (
+            error(401, json!({"message": format!("Bad key {KEY}")})),
+            "answered 401: Bad key [key] (Check the model's API key.)",
+        ),
+        (status(403, ""), "answered 403: Forbidden (Check the model's API key.)"),
         (status(404, ""), "answered 404: Not Found"),
         (status(200, "{}"), "isn't a stream"),
         (error(429, spend_cap), "Capped."),

@@ -57,7 +57,7 @@ async fn both_shapes_give_the_skills_in_use() {
     for (method, status) in [("HEAD", 200), ("PUT", 405)] {
         assert_eq!(anyone.upload(&format!("{method} {base}/skills/greet/SKILL.md"), "").await.status, status);
     }
-    assert_eq!(uses(&server, "app:greet").await, 1);
+    assert_eq!(uses(&server, "app:greet").await, 0);
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use knowhow::format::{File, FilePath, SKILL_MD, is_executable, limits};
@@ -87,6 +87,7 @@ impl Folder {
             ensure!(is_inside, "The path {:?} isn't one inside a skill.", file.path);
             known.entry(&file.path).or_default().push(file);
         }
+        let written: BTreeSet<_> = ours.iter().map(|file| (&*file.path, &*file.digest)).collect();
         let folders: BTreeSet<_> = known.keys().flat_map(|path| folders_of(path)).chain([""]).collect();
         let mut missing: BTreeMap<_, _> =
             wanted.iter().map(|file| (file.path.as_str(), file.clone())).collect();
@@ -105,8 +106,8 @@ impl Folder {
                     to_visit.push((inner.trim_start_matches('/').to_owned(), entry.path()));
                 }
             } else if let Some(versions) = known.get(&*path) {
-                let digest =
-                    digest_at(&place, &found)?.filter(|there| versions.iter().any(|v| v.digest == *there));
+                // Being equal to what is wanted isn't enough: the server may be reading this very file.
+                let digest = digest_at(&place, &found)?.filter(|there| written.contains(&(&*path, &**there)));
                 let Some(digest) = digest else { return Ok(Err(shown())) };
                 if let Some(file) = missing.get_mut(&*path) {
                     // A mode that was set here stays, until the space changes it too.
@@ -199,6 +200,25 @@ impl Folder {
         file.write_all(bytes)?;
         Ok(file)
     }
+}
+
+/// Whether one folder is the other, or lies inside it. Neither need exist.
+pub(super) fn overlap(a: &Path, b: &Path) -> io::Result<bool> {
+    let (a, b) = (resolved(a)?, resolved(b)?);
+    Ok(a.starts_with(&b) || b.starts_with(&a))
+}
+
+fn resolved(path: &Path) -> io::Result<PathBuf> {
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(path)?.components() {
+        if part == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(part);
+            real = real.canonicalize().unwrap_or(real);
+        }
+    }
+    Ok(real)
 }
 
 /// `a/b/c` gives `a` and `a/b`.

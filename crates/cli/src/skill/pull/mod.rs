@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use knowhow::format::{File, read_archive};
 use knowhow::{PackageFile, PackageInfo, SkillName};
 use serde::Serialize;
 
-use self::disk::{Change, Folder};
+use self::disk::{Change, Folder, overlap};
 use self::record::{Pulled, Record};
 use super::Space;
 use crate::output::{progress, word};
@@ -61,6 +61,14 @@ impl Space {
         let space: knowhow::Space = self.client.get(&["spaces", &self.name]).json().await?;
         let source = format!("{} of {}", space.id, self.client.place);
         let place = || format!("Can't pull to {}", to.display());
+        for root in &self.client.skills_dirs {
+            ensure!(
+                !overlap(&to, root).with_context(place)?,
+                "{}: it overlaps {}, which skills are read from. Pull to another folder.",
+                place(),
+                root.display()
+            );
+        }
         let packages: Vec<PackageInfo> = self.client.all(&["spaces", &self.name, "packages"], &()).await?;
         let folder = Folder::open(&to, dry_run).with_context(place)?;
         let mut record = Record::read(&folder).with_context(place)?;
