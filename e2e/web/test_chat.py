@@ -32,7 +32,7 @@ def test_a_newcomer_writes_a_skill_and_watches_the_agent_use_it(app, actor, page
 def test_markdown_renders_while_it_streams_and_ends_as_it_is_stored(actor, page):
     rest = threading.Event()
     text = "\n\n1. one\n\n   more\n\n2. two\n\nTitle\n===\n\n"
-    text += "| a | b |\n|---|--:|\n| 1 | 2 |\n\n    deep\n\n---\nEnd."
+    text += "| a | b |\n|---|--:|\n| 1 | 2 |\n\n    deep\n\n---\nSee [it][1].\n\nOr https://example.com/a_b.\n\n[1]: https://example.com"
     actor.will(
         {"reasoning_content": "Hm."}, "A **bold** start.\n\n```sh\necho <hi>\n\nls", rest, "\n```", *text
     )
@@ -46,6 +46,7 @@ def test_markdown_renders_while_it_streams_and_ends_as_it_is_stored(actor, page)
     def blocks():
         return page.locator(".reply > .prose > *").evaluate_all("all => all.map(block => block.outerHTML)")
 
+    expect(page.locator(".reply a")).to_have_text(["it", "https://example.com/a_b"])
     streamed = blocks()
     page.reload()
     assert streamed == blocks()
@@ -72,6 +73,26 @@ def test_a_reload_picks_the_reply_up_and_stop_ends_it(actor, page):
     never.set()
     say(page, "Go on")
     expect(page.locator(".reply").last).to_contain_text("Noted.")
+
+
+def test_a_second_tab_joins_the_running_turn_and_keeps_its_message(actor, page):
+    say(page, "One")
+    settle(page)
+    other = page.context.new_page()
+    other.goto(page.url)
+    ready(other)
+    never = threading.Event()
+    actor.will("Working", never)
+    page.get_by_label("Message", exact=True).fill("Two")
+    button(page, "Send").dblclick(delay=150)
+    field = other.get_by_label("Message", exact=True)
+    field.fill("Three")
+    field.press("Enter")
+    expect(other.locator(".reply").last).to_have_text("Working")
+    expect(field).to_have_value("Three")
+    field.press("Escape")
+    expect(page.locator(".turn-end").last).to_contain_text("Stopped")
+    never.set()
 
 
 def test_a_slash_picks_a_skill_that_travels_as_the_skill_field(app, actor, page):
@@ -115,8 +136,11 @@ def test_a_refused_or_failed_turn_says_why_and_keeps_the_message(app, actor, pag
     actor.will(401)
     field.press("Enter")
     expect(page.locator(".turn-end .error")).to_contain_text("401")
+    field.fill("Next thought")
     button(page, "Send again").click()
     expect(page.locator(".reply").last).to_contain_text("Noted.")
+    expect(page.locator(".bubble")).to_have_text(["Hello", "Hello"])
+    expect(field).to_have_value("Next thought")
 
 
 def test_an_image_and_the_chosen_agent_go_with_the_message(app, actor, page):

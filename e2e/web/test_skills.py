@@ -99,6 +99,21 @@ def test_a_conflict_a_failed_save_and_a_reload_lose_nothing_that_was_typed(app, 
     expect(page.locator("#restored")).to_be_hidden()
 
 
+def test_a_files_editor_shows_a_conflict_after_a_reload_and_can_undo_a_delete(app, page):
+    id = app.skill("tone", files=[{"path": "a.md", "text": "Old"}])
+    app.open(page, f"/skill/{id}/files/a.md?edit=true")
+    page.get_by_label("The file's text").fill("Mine")
+    app.api(f"PATCH /skills/{id}", {"files": [{"path": "a.md", "text": "Theirs"}, {"path": "b.md", "text": "B"}]})
+    app.open(page, f"/skill/{id}/files/a.md?edit=true")
+    page.keyboard.press("Control+s")
+    expect(page.locator("#conflict")).to_contain_text("+Theirs")
+    app.api(f"DELETE /skills/{id}")
+    button(page, "Save mine anyway").click()
+    go(page, button(page, "Restore it and save mine"))
+    expect(page.locator(".panel")).to_have_text("Mine")
+    assert [file["path"] for file in app.api(f"GET /skills/{id}")["files"]] == ["a.md", "b.md"]
+
+
 def test_files_are_added_edited_and_downloaded(app, page):
     id = app.skill(
         "tone", instructions="See [the notes](a%20b.md).", files=[{"path": "a b.md", "text": "Old\r\n"}]

@@ -35,8 +35,11 @@ def test_the_owner_invites_a_member_who_can_use_skills_and_not_change_them(app, 
     expect(theirs.locator(".account")).to_contain_text("designer")
     app.open(theirs, f"/skill/{id}")
     expect(theirs.get_by_role("link", name="Edit").or_(link(theirs, "History"))).to_have_count(0)
-    with page.expect_navigation():
-        page.get_by_label("The role of designer").select_option("manager")
+    button(page, "Make manager").click()
+    go(page, button(page, "Change the role"))
+    page.get_by_label("Name", exact=True).fill("designer")
+    button(page, "Add").click()
+    expect(page.locator(".inline-form .refusal")).to_contain_text("a member already")
     theirs.reload()
     expect(link(theirs, "Edit")).to_be_visible()
 

@@ -36,7 +36,7 @@ impl Snapshot {
         if listing.needs_tool {
             addition.tools.push(Arc::new(ReadSkill::new(self, named)) as Arc<dyn Tool>);
         }
-        addition.system = Arc::try_unwrap(listing).map_or_else(|kept| kept.text.clone(), |own| own.text);
+        addition.system.clone_from(&listing.text);
         Ok(Some(addition))
     }
 }

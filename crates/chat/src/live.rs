@@ -1,7 +1,7 @@
 //! A running turn's events. Any number of followers read one log, so a slow one costs no memory and
 //! holds up nobody.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use knowhow_model::Delta;
@@ -13,8 +13,15 @@ use uuid::Uuid;
 
 use crate::{Event, Outcome, Question};
 
-/// After a piece of text, more of it is gathered for this long: a frame costs far more than a word.
+/// After a piece of text, more of it is gathered for up to this long: a frame costs far more than a word.
 const GATHER: Duration = Duration::from_millis(20);
+
+/// All turns share one beat, so that the process wakes once for all of their frames.
+fn next_beat() -> Instant {
+    static FIRST: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let now = Instant::now();
+    now + GATHER - Duration::from_nanos_u128(now.duration_since(*FIRST).as_nanos() % GATHER.as_nanos())
+}
 
 pub(crate) struct Live {
     pub(crate) id: Uuid,
@@ -275,7 +282,7 @@ impl Turn {
                         return Next::Gathering;
                     }
                     if cursor.offset < text.len() {
-                        self.gather_until = Instant::now() + GATHER;
+                        self.gather_until = next_beat();
                         return Next::Event(with_text(
                             event,
                             &text[std::mem::replace(&mut cursor.offset, text.len())..],

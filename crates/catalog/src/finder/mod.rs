@@ -1,4 +1,4 @@
-//! What is kept between turns for libraries that are over their budget, or that someone has searched.
+//! What is kept between turns: the lists, and the indexes of libraries that are over their budget or were searched.
 
 mod embedding;
 mod rack;
@@ -86,19 +86,10 @@ impl Snapshot {
         if let Some(kept) = lock(&self.finder.listings).get(&key).filter(is_current) {
             return Ok(Arc::clone(&kept.listing));
         }
-        if let Some(listing) = Listing::full(&self.entries(), budget) {
-            return Ok(Arc::new(listing));
-        }
-        let (pins, snapshot) = (self.pins().await?, self.clone());
-        let listing = unblocked(move || {
-            let entries = snapshot.entries();
-            let is_kept = |e: &&&Arc<Entry>| {
-                e.source() == Source::Declared || !pins.is_empty() && pins.contains(&e.id())
-            };
-            let kept = entries.iter().filter(is_kept).map(|entry| entry.name.clone()).collect();
-            Arc::new(Listing::fitted(&entries, kept, budget))
-        })
-        .await;
+        let listing = Arc::new(match Listing::full(&self.entries(), budget) {
+            Some(listing) => listing,
+            None => self.fitted_listing(budget).await?,
+        });
         let lists = self.lists.iter().map(ListMark::of).collect();
         keep(
             &mut lock(&self.finder.listings),
@@ -106,6 +97,19 @@ impl Snapshot {
             KeptListing { version, lists, listing: Arc::clone(&listing) },
         );
         Ok(listing)
+    }
+
+    async fn fitted_listing(&self, budget: usize) -> Result<Listing, StoreError> {
+        let (pins, snapshot) = (self.pins().await?, self.clone());
+        Ok(unblocked(move || {
+            let entries = snapshot.entries();
+            let is_kept = |e: &&&Arc<Entry>| {
+                e.source() == Source::Declared || !pins.is_empty() && pins.contains(&e.id())
+            };
+            let kept = entries.iter().filter(is_kept).map(|entry| entry.name.clone()).collect();
+            Listing::fitted(&entries, kept, budget)
+        })
+        .await)
     }
 
     /// The ids of the skills that are pinned in its space.

@@ -1,7 +1,11 @@
 //! Markdown from models and skills, as HTML that can do nothing: raw HTML is text, and no image loads.
 
+use std::cell::Cell;
+
 use maud::{Markup, PreEscaped, html};
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{
+    Alignment, CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream,
+};
 
 use super::icons;
 
@@ -18,7 +22,7 @@ pub(super) fn render_with_links(text: &str, local: impl Fn(&str) -> Option<Strin
     let mut out = String::new();
     pulldown_cmark::html::push_html(
         &mut out,
-        Parser::new_ext(text, OPTIONS).map(|event| tamer.tame(event, &local)),
+        TextMergeStream::new(Parser::new_ext(text, OPTIONS)).map(|event| tamer.tame(event, &local)),
     );
     PreEscaped(out)
 }
@@ -27,8 +31,14 @@ pub(super) fn render_with_links(text: &str, local: impl Fn(&str) -> Option<Strin
 pub(super) fn settled(text: &str) -> usize {
     // An unfinished line may yet turn out to belong to the block before it.
     let lines = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
-    let (mut depth, mut last_block) = (0_usize, 0);
-    for (event, range) in Parser::new_ext(lines, OPTIONS).into_offset_iter() {
+    let (mut depth, mut last_block, has_open_link) = (0_usize, 0, Cell::new(false));
+    let note_open_link = |_| {
+        has_open_link.set(true);
+        None
+    };
+    let parser = Parser::new_with_broken_link_callback(lines, OPTIONS, Some(note_open_link));
+    let defines_links = parser.reference_definitions().iter().next().is_some();
+    for (event, range) in parser.into_offset_iter() {
         if depth == 0 {
             last_block = range.start;
         }
@@ -37,6 +47,10 @@ pub(super) fn settled(text: &str) -> usize {
             Event::End(_) => depth -= 1,
             _ => {}
         }
+    }
+    // A link by reference needs its definition, which may be in any block.
+    if defines_links || has_open_link.get() {
+        return 0;
     }
     lines[..last_block].rfind('\n').map_or(0, |end| end + 1)
 }
@@ -48,12 +62,16 @@ struct Tamer {
     columns: Vec<Alignment>,
     column: usize,
     is_in_head: bool,
+    is_in_code: bool,
 }
 
 impl Tamer {
     fn tame<'a>(&mut self, event: Event<'a>, local: impl Fn(&str) -> Option<String>) -> Event<'a> {
         let html = match event {
             Event::Html(text) | Event::InlineHtml(text) => return Event::Text(text),
+            Event::Text(text) if !self.is_in_code && self.open_links.is_empty() && text.contains("://") => {
+                self.link_addresses(&text)
+            }
             Event::Start(Tag::HtmlBlock) => "<p class=\"verbatim\">".into(),
             Event::End(TagEnd::HtmlBlock) => "</p>".into(),
             Event::TaskListMarker(done) => if done { "☑ " } else { "☐ " }.into(),
@@ -63,8 +81,14 @@ impl Tamer {
             Event::Start(Tag::Link { dest_url, .. }) => self.open_link(&dest_url, local),
             Event::Start(Tag::Image { dest_url, .. }) => self.open_link(&dest_url, local) + "Image: ",
             Event::End(TagEnd::Link | TagEnd::Image) => self.open_links.pop().unwrap_or_default().into(),
-            Event::Start(Tag::CodeBlock(kind)) => code_head(&kind),
-            Event::End(TagEnd::CodeBlock) => "</code></pre></div>".into(),
+            Event::Start(Tag::CodeBlock(kind)) => {
+                self.is_in_code = true;
+                code_head(&kind)
+            }
+            Event::End(TagEnd::CodeBlock) => {
+                self.is_in_code = false;
+                "</code></pre></div>".into()
+            }
             // The library aligns cells with inline styles, which our policy forbids.
             Event::Start(Tag::Table(columns)) => {
                 self.columns = columns;
@@ -86,6 +110,16 @@ impl Tamer {
             event => return event,
         };
         Event::InlineHtml(html.into())
+    }
+
+    fn link_addresses(&mut self, text: &str) -> String {
+        let mut out = String::new();
+        for span in linkify::LinkFinder::new().kinds(&[linkify::LinkKind::Url]).spans(text) {
+            let opening = span.kind().map(|_| self.open_link(span.as_str(), |_| None));
+            out.extend([opening.unwrap_or_default(), html! { (span.as_str()) }.into_string()]);
+            out.extend(self.open_links.pop());
+        }
+        out
     }
 
     fn open_link(&mut self, target: &str, local: impl Fn(&str) -> Option<String>) -> String {

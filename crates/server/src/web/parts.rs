@@ -15,8 +15,8 @@ pub(super) fn first(limit: usize) -> PageRequest {
     PageRequest { cursor: None, limit: Some(limit) }
 }
 
-pub(super) fn grouped(number: impl ToString) -> String {
-    let mut digits = number.to_string();
+pub(super) fn grouped(number: impl std::fmt::Display) -> String {
+    let mut digits = format!("{number}");
     for at in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(at, ',');
     }

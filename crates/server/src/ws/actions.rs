@@ -50,13 +50,23 @@ impl Connection {
     async fn send_message(&mut self, request: SendMessage, request_id: Option<&str>) -> Result<Reply> {
         let streams = request.turn.stream.unwrap_or(true);
         let input = request.turn.into_input()?;
-        let (session, _) = self.caller.session(&request.session_id).await?;
+        let session = match self.session.take().filter(|last| request.session_id.parse() == Ok(last.id)) {
+            Some(last) => last,
+            None => self.caller.session(&request.session_id).await?.0,
+        };
         let input = Input {
-            agent: input.agent.or(Some(session.agent.name)),
+            agent: input.agent.or_else(|| Some(session.agent.name.clone())),
             label: request_id.map(str::to_owned),
             ..input
         };
-        let turn = self.caller.send(session.conversation_id, input).await?;
+        let turn = match self.caller.send(session.conversation_id, input).await {
+            // It has gone since, and this client knows it as a session.
+            Err(error) if error.code == Code::ConversationNotFound => {
+                return Err(self.caller.session(&request.session_id).await.err().unwrap_or(error));
+            }
+            sent => sent?,
+        };
+        self.session = Some(session);
         self.follow(turn, streams);
         Ok(Reply::Accepted {})
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{self, BoxStream, SelectAll};
-use futures_util::{SinkExt, StreamExt};
-use knowhow::{Caller, Code, Error, Event, Seat, Turn};
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use knowhow::{Caller, Code, Error, Event, Seat, Session, Turn};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use uuid::Uuid;
 
@@ -20,6 +20,8 @@ pub(super) struct Connection {
     pub(super) caller: Caller,
     /// By the turn's id.
     pub(super) followed: HashMap<Uuid, Followed>,
+    /// The one that was last sent to. A session never changes, so it needn't be read for each turn.
+    pub(super) session: Option<Session>,
     events: SelectAll<BoxStream<'static, (Uuid, Event)>>,
     _seat: Seat,
 }
@@ -32,7 +34,7 @@ pub(super) struct Followed {
 
 impl Connection {
     pub(super) fn new(caller: Caller, seat: Seat) -> Self {
-        Self { caller, followed: HashMap::new(), events: SelectAll::new(), _seat: seat }
+        Self { caller, followed: HashMap::new(), session: None, events: SelectAll::new(), _seat: seat }
     }
 
     pub(super) async fn run(mut self, mut socket: WebSocket) {
@@ -46,11 +48,7 @@ impl Connection {
         loop {
             tokio::select! {
                 biased;
-                Some((turn, event)) = self.events.next() => {
-                    if let Some(frame) = self.frame_of(turn, &event) {
-                        socket.send(frame).await?;
-                    }
-                }
+                Some(event) = self.events.next() => self.send_ready(socket, event).await?,
                 () = &mut stopped => return Err(close(socket, close_code::AWAY, "shutting down").await),
                 _ = keepalive.tick() => {
                     self.check_token(socket, None).await?;
@@ -65,6 +63,18 @@ impl Connection {
                 },
             }
         }
+    }
+
+    /// Sends an event and all that are ready after it in one write.
+    async fn send_ready(&mut self, socket: &mut WebSocket, first: (Uuid, Event)) -> Result<(), Closed> {
+        let mut ready = Some(first);
+        while let Some((turn, event)) = ready {
+            if let Some(frame) = self.frame_of(turn, &event) {
+                socket.feed(frame).await?;
+            }
+            ready = self.events.next().now_or_never().flatten();
+        }
+        Ok(socket.flush().await?)
     }
 
     async fn receive(&mut self, socket: &mut WebSocket, message: Message) -> Result<(), Closed> {

@@ -1,12 +1,12 @@
-// Buttons, selects and forms that call the API, as their attributes say:
+// Buttons and forms that call the API, as their attributes say:
 //
 //   data-api       the method and address
-//   data-body      JSON to send, which a form's or a select's own fields join
+//   data-body      JSON to send, which a form's own fields join
 //   data-revision  the revision that the page shows
 //   data-ask       a question to put first; data-yes names its button, and data-field a value to ask for
 //   data-then      an address to go to, where {field} is the answer's; "#id" refills a region; none reloads
 
-import { attempt, on, one } from "./dom.js";
+import { attempt, goTo, on, one } from "./dom.js";
 import { json } from "./net.js";
 import { refill } from "./regions.js";
 
@@ -14,17 +14,20 @@ import { refill } from "./regions.js";
  * @param {HTMLElement} element
  * @param {Record<string, unknown>} fields
  */
-async function call({ dataset }, fields) {
-  const { api = "", body, revision, then } = dataset;
+async function call(element, fields) {
+  const { api = "", body, revision, then } = element.dataset;
   const sent = api.startsWith("DELETE") ? undefined : { ...JSON.parse(body ?? "{}"), ...fields };
   const answer = await json(api, { body: sent, revision });
   one("#ask", HTMLDialogElement).close();
   if (answer.token || answer.path) await reveal(answer);
   if (then === "stay") return;
-  if (then?.startsWith("#")) return refill(then.slice(1));
-  if (then)
-    return location.assign(then.replace(/\{(\w+)\}/g, (_, field) => encodeURIComponent(answer[field])));
-  location.reload();
+  if (!then?.startsWith("#"))
+    return goTo(then?.replace(/\{(\w+)\}/g, (_, field) => encodeURIComponent(answer[field])));
+  // The button that had the focus is replaced too.
+  const href = element.closest("li")?.querySelector("a")?.getAttribute("href");
+  await refill(then.slice(1));
+  const same = document.querySelector(`${then} a[href="${href}"]`) ?? document.querySelector(`${then} a`);
+  if (same instanceof HTMLElement) same.focus();
 }
 
 /**
@@ -75,16 +78,6 @@ on("click", "button[data-api]", (button) =>
     ? ask(button, (fields) => call(button, fields))
     : attempt(button, () => call(button, {})),
 );
-
-on("change", "select[data-api]", (select) => {
-  if (!(select instanceof HTMLSelectElement)) return;
-  attempt(select, () =>
-    call(select, { [select.name]: select.value }).catch((error) => {
-      for (const option of select.options) option.selected = option.defaultSelected;
-      throw error;
-    }),
-  );
-});
 
 on("submit", "form[data-api]", (form, event) => {
   event.preventDefault();

@@ -26,7 +26,7 @@ async function fitted(file) {
 }
 
 /** @param {string} url */
-export function attachUrl(url) {
+function attachUrl(url) {
   const thumbnail = document.importNode(one("#thumbnail", HTMLTemplateElement).content, true);
   one("img", HTMLImageElement, thumbnail).src = url;
   const button = one("button", HTMLButtonElement, thumbnail);
@@ -45,6 +45,8 @@ async function attach(files) {
 export const images = () => [...tray.querySelectorAll("img")].map(({ src }) => ({ url: src }));
 export const clearImages = () => tray.replaceChildren();
 
+// Images are too large to keep with the draft.
+addEventListener("beforeunload", (event) => tray.childElementCount && event.preventDefault());
 onDrop(attach);
 onChoose(one("#image-files", HTMLInputElement), attach);
 form.addEventListener("paste", (event) => {

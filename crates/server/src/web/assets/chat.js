@@ -1,8 +1,7 @@
 // Sends turns, and places the parts of a reply as the server renders them.
 
-import { attachUrl, clearImages } from "./attachments.js";
-import { clear, form, message, moveTo, write } from "./composer.js";
-import { attempt, on, one, parse, report } from "./dom.js";
+import { agent, clear, form, message, moveTo } from "./composer.js";
+import { attempt, goTo, on, one, parse, report, toast } from "./dom.js";
 import { events, html, json, Refusal, request } from "./net.js";
 import { refill } from "./regions.js";
 
@@ -24,8 +23,10 @@ function place({ into, html, is_last }) {
   const [follows, fresh] = [isAtEnd(), parse(html)];
   const old = document.getElementById(fresh.firstElementChild?.id ?? "");
   const parent = document.getElementById(into);
+  const [code, scrolled] = [fresh.querySelector("pre"), old?.querySelector("pre")?.scrollLeft];
   if (old) old.replaceWith(fresh);
   else parent?.append(fresh);
+  if (code && scrolled) code.scrollLeft = scrolled;
   if (is_last) parent?.removeAttribute("aria-busy");
   if (follows) scrollToEnd();
   toEnd.hidden = isAtEnd();
@@ -47,6 +48,7 @@ async function follow(started) {
         report(error, form);
         break;
       }
+      toast("The connection was lost. Trying again…");
     }
     pause = Math.min(pause * 2, 5000);
     if (runningTurn()) await new Promise((resume) => setTimeout(resume, pause));
@@ -64,7 +66,12 @@ let begun = "";
 async function start(body) {
   const { space, conversation } = form.dataset;
   begun ||= conversation || (await json("POST api/conversations", { body: { space, agent: body.agent } })).id;
-  const response = await request(`POST chat/${begun}/turns`, { body });
+  const response = await request(`POST chat/${begun}/turns`, { body }).catch(async (error) => {
+    // Another tab has begun a turn, which a reload shows. The draft is kept.
+    if (error.code === "TURN_IN_PROGRESS") await goTo();
+    throw error;
+  });
+  one("#message", HTMLElement).focus();
   if (!conversation) {
     moveTo(begun);
     history.replaceState(null, "", `chat/${begun}`);
@@ -86,9 +93,12 @@ form.addEventListener("submit", () => {
   });
 });
 
-stop.addEventListener("click", () =>
-  attempt(stop, () => request(`POST api/conversations/${form.dataset.conversation}/cancel`)),
-);
+stop.addEventListener("click", ({ detail: clicks }) => {
+  // It takes the place of Send, so a double click on that would stop the turn.
+  if (clicks > 1) return;
+  toast("Stopping…");
+  attempt(stop, () => request(`POST api/conversations/${form.dataset.conversation}/cancel`));
+});
 on(
   "keydown",
   "#composer",
@@ -97,10 +107,13 @@ on(
 
 on("click", "[data-again]", (button) => {
   const turn = button.closest(".turn") ?? button;
-  write(one(".bubble", HTMLElement, turn).textContent, turn.querySelector(".asked .chip")?.textContent ?? "");
-  clearImages();
-  for (const image of turn.querySelectorAll("img")) attachUrl(image.src);
-  form.requestSubmit();
+  const body = {
+    message: one(".bubble", HTMLElement, turn).textContent,
+    skill: turn.querySelector(".asked .chip")?.textContent,
+    images: [...turn.querySelectorAll("img")].map(({ src }) => ({ url: src })),
+    agent: agent(),
+  };
+  if (!form.classList.contains("running")) attempt(form, () => start(body));
 });
 
 on("click", "[data-inspect]", (button) =>

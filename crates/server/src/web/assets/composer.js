@@ -11,8 +11,10 @@ const [chip, chipName] = [one("#chip", HTMLElement), one("#chip span", HTMLEleme
 const picker = one("#picker", HTMLElement);
 const list = listbox(field, picker, choose);
 const signal = latest();
-const kept = () => draft(`message:${form.dataset.conversation || form.dataset.space}`);
-const agent = () => form.querySelector("select")?.value;
+// Each tab has a new chat of its own.
+const kept = ({ conversation, space } = form.dataset) =>
+  conversation ? draft(`message:${conversation}`) : draft(`message:${space}`, sessionStorage);
+export const agent = () => form.querySelector("select")?.value;
 /** The start of a message that asks for a skill. */
 const SLASH = /^\/([^\s/]{0,128})(\s|$)/;
 let picking = Promise.resolve();
@@ -21,7 +23,7 @@ let picking = Promise.resolve();
  * @param {string} message
  * @param {string} skill
  */
-export function write(message, skill) {
+function write(message, skill) {
   field.value = message;
   setSkill(skill);
 }

@@ -81,18 +81,29 @@ export async function attempt(element, work) {
 }
 
 /**
+ * Loads a page, or this one again. Whatever waits for it stays busy, so that a second click does nothing.
+ * @param {string} [url]
+ */
+export function goTo(url) {
+  if (url === undefined) location.reload();
+  else location.assign(url);
+  return new Promise((back) => addEventListener("pageshow", back, { once: true }));
+}
+
+/**
  * Keeps what was typed in this browser until it is sent.
  * @param {string} name
+ * @param {Storage} [storage]
  */
-export function draft(name) {
+export function draft(name, storage = localStorage) {
   const key = `knowhow:${one(".shell", HTMLElement).dataset.user}:${name}`;
   return {
-    read: () => JSON.parse(localStorage.getItem(key) ?? "null"),
-    clear: () => localStorage.removeItem(key),
+    read: () => JSON.parse(storage.getItem(key) ?? "null"),
+    clear: () => storage.removeItem(key),
     /** @param {unknown} value */
     write(value) {
       try {
-        localStorage.setItem(key, JSON.stringify(value));
+        storage.setItem(key, JSON.stringify(value));
         return true;
       } catch {
         // The storage is full.
@@ -103,7 +114,9 @@ export function draft(name) {
 }
 
 export function clearDrafts() {
-  for (const key of Object.keys(localStorage)) if (key.startsWith("knowhow:")) localStorage.removeItem(key);
+  for (const storage of [localStorage, sessionStorage]) {
+    for (const key of Object.keys(storage)) if (key.startsWith("knowhow:")) storage.removeItem(key);
+  }
 }
 
 /**

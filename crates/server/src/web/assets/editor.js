@@ -1,15 +1,15 @@
 // The form for a skill. What is typed stays in the browser until a save has succeeded.
 
-import { attempt, draft, on, one, parse, report } from "./dom.js";
-import { html, json, latest, Refusal } from "./net.js";
+import { saves } from "./conflict.js";
+import { draft, goTo, on, one, parse, report } from "./dom.js";
+import { html, json, latest } from "./net.js";
 
 const form = one("#editor", HTMLFormElement);
 const { skill = "", check, leave = "" } = form.dataset;
 const fields = [...form.querySelectorAll("input"), ...form.querySelectorAll("textarea")];
 const kept = draft(`skill:${skill || check}`);
 const signal = latest();
-/** The revision that the edit began from. */
-let revision = form.dataset.revision;
+const edit = { revision: form.dataset.revision };
 let checkTimer = 0;
 
 /** @param {typeof fields} some */
@@ -25,7 +25,7 @@ async function showChecks() {
 function changed() {
   const isChanged = Object.keys(changes()).length > 0;
   if (!isChanged) kept.clear();
-  const isSafe = !isChanged || kept.write({ revision, changes: changes() });
+  const isSafe = !isChanged || kept.write({ ...edit, changes: changes() });
   window.onbeforeunload = isSafe ? null : (event) => event.preventDefault();
   clearTimeout(checkTimer);
   // A check that can't be made doesn't stop the writing, and a save says what is wrong.
@@ -36,22 +36,17 @@ function changed() {
 function leaveFor(url) {
   kept.clear();
   window.onbeforeunload = null;
-  location.assign(url);
+  return goTo(url);
 }
 
 async function save() {
-  if (!skill)
-    return leaveFor(`skill/${(await json(form.dataset.create ?? "", { body: values(fields) })).skill}`);
-  try {
-    // Only what was changed is sent, so that a save after a conflict keeps the other's changes to the rest.
-    await json(`PATCH api/skills/${skill}`, { body: changes(), revision });
-    leaveFor(leave);
-  } catch (error) {
-    if (!(error instanceof Refusal && error.code === "STALE_REVISION")) throw error;
-    const conflict = one("#conflict", HTMLElement);
-    conflict.replaceChildren(parse(await html(`GET skill/${skill}/conflict?from=${revision}`)));
-    conflict.focus();
+  if (!skill) {
+    const made = await json(form.dataset.create ?? "", { body: values(fields) });
+    return leaveFor(`skill/${made.skill}`);
   }
+  // Only what was changed is sent, so that a save after a conflict keeps the other's changes to the rest.
+  await json(`PATCH api/skills/${skill}`, { body: changes(), revision: edit.revision });
+  await leaveFor(leave);
 }
 
 // People type a title, and a name is its words in lowercase, joined by dashes.
@@ -64,19 +59,13 @@ name.addEventListener("input", () => {
   name.setSelectionRange(caret, caret);
 });
 
-form.addEventListener("input", changed);
-form.addEventListener("submit", () => attempt(form, save));
-form.addEventListener("keydown", (event) => {
-  if (!(event.ctrlKey || event.metaKey) || !["s", "Enter"].includes(event.key)) return;
-  event.preventDefault();
-  form.requestSubmit();
+name.addEventListener("blur", () => {
+  name.value = name.value.replace(/^-+|-+$/g, "");
+  changed();
 });
 
-on("click", "[data-save-over]", ({ dataset }) => {
-  revision = dataset.saveOver;
-  changed();
-  form.requestSubmit();
-});
+form.addEventListener("input", changed);
+saves(form, skill, edit, save);
 on("click", "[data-discard]", () => leaveFor(location.href));
 on("click", "[data-show]", (tab) => {
   form.dataset.showing = tab.dataset.show;
@@ -85,7 +74,7 @@ on("click", "[data-show]", (tab) => {
 
 const earlier = kept.read();
 if (earlier) {
-  revision = earlier.revision;
+  edit.revision = earlier.revision;
   for (const field of fields) field.value = earlier.changes[field.name] ?? field.value;
   one("#restored", HTMLElement).hidden = false;
 }

@@ -1,23 +1,23 @@
 // Changes a skill's files. The API takes the whole set to keep.
 
 import { ask } from "./actions.js";
-import { attempt, dataUrl, draft, on, onChoose, onDrop, one } from "./dom.js";
-import { request } from "./net.js";
+import { saves } from "./conflict.js";
+import { attempt, dataUrl, draft, goTo, on, onChoose, onDrop, one } from "./dom.js";
+import { json } from "./net.js";
 
 const root = one("#files", HTMLElement);
-const { skill, revision, paths = "[]" } = root.dataset;
+const { skill = "", revision } = root.dataset;
 
 /**
  * @param {{path: string, text?: string, base64?: string}[]} written
- * @param {string} [removed]
- * @param {string} [seen]
+ * @param {{removed?: string, seen?: string}} [options]
  */
-function change(written, removed, seen = revision) {
-  /** @type {string[]} */
-  const all = JSON.parse(paths);
-  const kept = all.filter((path) => path !== removed && !written.some((file) => file.path === path));
-  const files = [...kept.map((path) => ({ path })), ...written];
-  return request(`PATCH api/skills/${skill}`, { body: { files }, revision: seen });
+async function change(written, { removed, seen = revision } = {}) {
+  /** @type {{path: string}[]} */
+  const all = (await json(`GET api/skills/${skill}/files?revision=${seen}`)).items;
+  const others = all.filter(({ path }) => path !== removed && !written.some((file) => file.path === path));
+  const files = [...others.map(({ path }) => ({ path })), ...written];
+  await json(`PATCH api/skills/${skill}`, { body: { files }, revision: seen });
 }
 
 /** @param {File[]} chosen */
@@ -28,7 +28,7 @@ function upload(chosen) {
       return { path: file.name, base64: (await dataUrl(file)).split("base64,")[1] ?? "" };
     };
     await change(await Promise.all(chosen.map(read)));
-    location.reload();
+    await goTo();
   });
 }
 
@@ -40,15 +40,16 @@ if (chooser instanceof HTMLInputElement) {
 
 on("click", "[data-new-file]", (button) =>
   ask(button, async ({ path = "" }) => {
-    if (!JSON.parse(paths).includes(path)) await change([{ path, text: "" }]);
-    location.assign(`skill/${skill}/files/${path.split("/").map(encodeURIComponent).join("/")}`);
+    const exists = [...root.querySelectorAll(".name")].some((name) => name.textContent === path);
+    if (!exists) await change([{ path, text: "" }]);
+    await goTo(`skill/${skill}/files/${path.split("/").map(encodeURIComponent).join("/")}`);
   }),
 );
 
 on("click", "[data-remove-file]", (button) =>
   ask(button, async () => {
-    await change([], button.dataset.removeFile);
-    location.assign(`skill/${skill}`);
+    await change([], { removed: button.dataset.removeFile });
+    await goTo(`skill/${skill}`);
   }),
 );
 
@@ -58,15 +59,17 @@ if (text) {
   const lineEnd = text.dataset.lineEnd === "crlf" ? "\r\n" : "\n";
   const kept = draft(`file:${skill}:${path}`);
   const earlier = kept.read();
-  if (earlier !== null) text.value = earlier;
-  one("#restored", HTMLElement).hidden = earlier === null;
-  text.addEventListener("input", () => kept.write(text.value));
-  const reload = () => {
+  const edit = { revision: earlier?.revision ?? revision };
+  if (earlier) text.value = earlier.text;
+  one("#restored", HTMLElement).hidden = !earlier;
+  text.addEventListener("input", () => kept.write({ ...edit, text: text.value }));
+  const leave = () => {
     kept.clear();
-    location.assign(location.pathname);
+    return goTo(location.pathname);
   };
-  on("click", "[data-discard]", reload);
-  root.addEventListener("submit", () =>
-    attempt(root, () => change([{ path, text: text.value.replaceAll("\n", lineEnd) }]).then(reload)),
-  );
+  on("click", "[data-discard]", leave);
+  saves(one("form", HTMLFormElement, root), skill, edit, async () => {
+    await change([{ path, text: text.value.replaceAll("\n", lineEnd) }], { seen: edit.revision });
+    await leave();
+  });
 }

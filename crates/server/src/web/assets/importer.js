@@ -1,6 +1,6 @@
 // Imports what is chosen, dropped or pasted, after a preview.
 
-import { attempt, on, onChoose, onDrop, one, parse } from "./dom.js";
+import { attempt, goTo, on, onChoose, onDrop, one, parse } from "./dom.js";
 import { html, latest, request } from "./net.js";
 
 const dialog = one("#importer", HTMLDialogElement);
@@ -66,7 +66,7 @@ document.addEventListener("paste", ({ clipboardData, target }) => {
 on("click", "[data-plan]", ({ dataset: { plan, then } }) =>
   attempt(form, async () => {
     await request(`${form.dataset.store}?${query()}&plan=${plan}`, { body: upload });
-    location.assign(then ?? "");
+    await goTo(then);
   }),
 );
 

@@ -1,7 +1,7 @@
 //! The Members tab.
 
 use axum::Json;
-use knowhow::{Code, NewToken, PageRequest, Role, Space};
+use knowhow::{Code, Error, NewToken, PageRequest, Role, Space};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ pub(super) async fn page(visit: Visit, Path(space): Path<String>) -> Answer {
             @if space.role == Role::Manager {
                 form.inline-form data-api={ "POST " (space_url(&space.name, "/settings/members")) } {
                     label.field.grow { span { "Name" } input type="text" name="name" required autocomplete="off"; }
-                    select name="role" aria-label="Role" { (roles(Role::Member)) }
+                    select name="role" aria-label="Role" { option value="member" { "Member" } option value="manager" { "Manager" } }
                     button.primary { (icons::PLUS) "Add" }
                     (parts::refusal_slot())
                 }
@@ -48,12 +48,13 @@ async fn rows(visit: &Visit, space: &Space, page: &PageRequest) -> Answer {
             @let route = |method| space_api(method, space, &format!("/members/{}", member.id));
             li.item {
                 (person(&member.name))
+                @let (role, other) = if member.role == Role::Manager { ("Manager", "member") } else { ("Member", "manager") };
+                span.badge { (role) }
                 @if space.role == Role::Manager {
-                    select name="role" data-api=(route("PUT")) aria-label={ "The role of " (member.name) } { (roles(member.role)) }
+                    button.quiet type="button" data-api=(route("PUT")) data-body=(json!({"role": other}))
+                        data-ask={ "Make " (member.name) " a " (other) "?" } data-yes="Change the role" { "Make " (other) }
                     button.quiet.square.danger type="button" data-api=(route("DELETE")) aria-label={ "Remove " (member.name) }
                         data-ask={ "Remove " (member.name) " from this space?" } data-yes="Remove" { (icons::TRASH) }
-                } @else {
-                    span.badge { @if member.role == Role::Manager { "Manager" } @else { "Member" } }
                 }
             }
         }
@@ -63,13 +64,6 @@ async fn rows(visit: &Visit, space: &Space, page: &PageRequest) -> Answer {
 
 fn person(name: &str) -> Markup {
     html! { span.avatar aria-hidden="true" { (format!("{name:.1}")) } .grow { span.name { (name) } } }
-}
-
-fn roles(chosen: Role) -> Markup {
-    html! {
-        option value="member" selected[chosen == Role::Member] { "Member" }
-        option value="manager" selected[chosen == Role::Manager] { "Manager" }
-    }
 }
 
 #[derive(Deserialize)]
@@ -84,6 +78,21 @@ pub(super) async fn add(
     Path(space): Path<String>,
     Sent(Newcomer { name, role }): Sent<Newcomer>,
 ) -> Answer<Json<Value>> {
+    let mut page = parts::first(1000);
+    loop {
+        let members = me.members(&space, &page).await?;
+        if members.items.iter().any(|member| member.name == name.trim()) {
+            return Err(Error::new(
+                Code::NameTaken,
+                "They are a member already. Change their role in the list.",
+            )
+            .into());
+        }
+        page.cursor = members.next;
+        if page.cursor.is_none() {
+            break;
+        }
+    }
     match me.set_member(&space, &name, role).await {
         Err(error) if error.code == Code::UserNotFound && me.me().await?.user.owner => {}
         done => return Ok(Json(json!(done?))),

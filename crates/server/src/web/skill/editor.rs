@@ -1,19 +1,19 @@
 //! The form for a skill, with its live checks and what it shows on a conflict.
 
 use knowhow::format::{Problem, Severity};
-use knowhow::{Code, Error, Likeness, SkillDetail, SkillDraft, Space};
+use knowhow::{Action, Code, Error, Likeness, SkillDetail, SkillDraft, Space};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{From, Shown};
 use crate::api::extract::{Path, Query, Sent};
-use crate::web::visit::{Visit, may_change, skill_url, space_api, space_url};
+use crate::web::visit::{Visit, escaped, may_change, skill_url, space_api, space_url};
 use crate::web::{Answer, icons, markdown, parts};
 
 fn read_only() -> Error {
     Error::new(
         Code::Forbidden,
-        "Only a space's own skills can be written here, by its managers, while it is active.",
+        "This can't be edited: it is the app's, deleted or archived, or you don't manage its space.",
     )
 }
 
@@ -30,12 +30,14 @@ pub(super) async fn edit(visit: Visit, Path(id): Path<String>, Query(from): Quer
         .await
 }
 
-pub(super) fn restored() -> Markup {
+/// Where an editor says that it has brought back a draft, or has met a conflict.
+pub(super) fn notices() -> Markup {
     html! {
         .problem.row #restored hidden {
             span.grow { "These are your unsaved changes from before." }
             button.quiet type="button" data-discard { "Discard them" }
         }
+        #conflict.stack tabindex="-1" {}
     }
 }
 
@@ -47,8 +49,7 @@ fn form(space: &Space, skill: Option<&SkillDetail>) -> Markup {
     html! {
         form #editor.stack data-skill=[summary.map(|s| &s.id)] data-revision=[summary.and_then(|s| s.revision)] data-leave=(leave)
             data-check=(space_url(&space.name, "/check")) data-create=(space_api("POST", space, "/skills")) autocomplete="off" {
-            (restored())
-            #conflict.stack tabindex="-1" {}
+            (notices())
             label.field {
                 span { "Name" }
                 input type="text" name="name" value=(text(|s| &s.summary.name)) placeholder="weekly-report" required
@@ -134,20 +135,24 @@ pub(super) struct Since {
 
 pub(super) async fn conflict(visit: Visit, Path(id): Path<String>, Query(since): Query<Since>) -> Answer {
     let diff = visit.me.diff_skill(&id, Some(since.from), None).await?;
-    let latest = visit.me.revisions(&id, &parts::first(1)).await?.items;
+    let latest = visit.me.revisions(&id, &parts::first(1)).await?.items.pop();
+    let is_deleted = latest.as_ref().is_some_and(|latest| latest.action == Action::Delete);
+    let restore = is_deleted.then(|| format!("POST api/skills/{}/restore", escaped(&id)));
     Ok(html! {
         p.problem.warning {
             (icons::ALERT)
             span {
-                "Not saved yet: " (latest.first().map_or("someone", |latest| &latest.author))
-                " changed this skill while you were editing. Your text is still below. This is what changed:"
+                "Not saved yet: " (latest.as_ref().map_or("someone", |latest| &latest.author))
+                @if is_deleted { " deleted" } @else { " changed" } " this skill while you were editing. Your text is still below."
             }
         }
-        (parts::diff(&diff.diff))
+        @if !diff.diff.is_empty() { (parts::diff(&diff.diff)) }
         .row {
-            button type="button" data-save-over=(diff.to) { "Save mine anyway" }
+            button type="button" data-save-over=(diff.to) data-restore=[restore] {
+                @if is_deleted { "Restore it and save mine" } @else { "Save mine anyway" }
+            }
             button.danger type="button" data-discard { "Discard mine" }
-            span.hint { "Saving replaces only the fields that you changed, and the history keeps theirs." }
+            span.hint { "Saving replaces only what you changed, and the history keeps theirs." }
         }
     })
 }

@@ -3,7 +3,6 @@
 use knowhow::format::{FilePath, decode};
 use maud::{Markup, html};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{From, Shown};
 use crate::api::extract::{Path, Query};
@@ -28,10 +27,9 @@ fn url(shown: &Shown, path: &str) -> String {
 /// Holds what the script needs to change the set of files.
 fn editable(shown: &Shown, content: &Markup) -> Markup {
     let summary = &shown.skill.summary;
-    let paths = json!(shown.skill.files.iter().map(|file| &file.path).collect::<Vec<_>>());
     html! {
         @if shown.is_editable() {
-            section #files data-skill=(summary.id) data-revision=[summary.revision] data-paths=(paths) { (content) (parts::refusal_slot()) }
+            section #files data-skill=(summary.id) data-revision=[summary.revision] { (content) (parts::refusal_slot()) }
         } @else {
             section { (content) }
         }
@@ -108,9 +106,10 @@ pub(super) async fn page(
         }
         @match &text {
             Some(text) if is_editing => form.stack {
-                (super::editor::restored())
+                (super::editor::notices())
                 textarea.mono aria-label="The file's text" spellcheck="false" data-path=(path)
                     data-line-end=(if text.contains("\r\n") { "crlf" } else { "lf" }) { (parts::typed(text)) }
+                (parts::refusal_slot())
                 .row { button.primary { "Save" } a.button href=(shown.url("")) { "Cancel" } }
             },
             Some(text) if is_markdown && bytes.len() <= SHOWN_BYTES => .panel.prose { (markdown(&shown, folder, text)) },
