@@ -70,7 +70,7 @@ impl Models {
             let may_be_a_slip =
                 spec.url.is_none() && !config.models.is_empty() && !config.models.contains_key(&name);
             let model = RemoteModel::new(ModelSpec { name: Some(name.clone()), ..spec }).map_err(|error| {
-                let names = Vec::from_iter(config.models.keys().map(String::as_str)).join(", ");
+                let names = config.models.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
                 if may_be_a_slip { anyhow!("{error} The config's models: {names}.") } else { error.into() }
             });
             let model = Arc::new(model?);

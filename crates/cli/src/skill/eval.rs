@@ -1,6 +1,6 @@
 //! `skill eval`: how often the right skill is found, or read, for requests whose answers are known.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,7 +9,6 @@ use anyhow::{Context, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use knowhow::model::OfflineModel;
 use knowhow::{AgentInfo, SearchRequest, SkillName, SkillQuery, Trial, TrialRequest};
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::Space;
@@ -72,7 +71,7 @@ struct Written {
     skill: Option<String>,
     /// A case may have an id or a note.
     #[serde(flatten)]
-    others: BTreeMap<String, IgnoredAny>,
+    others: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Clone, Serialize)]
