@@ -59,7 +59,7 @@ impl Prompt {
                 Placement::User => preface.insert(0, instructions),
                 Placement::First => {
                     let gap = if request.system.is_empty() { "" } else { "\n\n" };
-                    request.system.extend([gap, &instructions]);
+                    request.system = [&request.system, gap, &instructions].concat();
                     request.turn_system_bytes = gap.len() + instructions.len();
                 }
             }

@@ -61,14 +61,14 @@ pub struct TurnSpec {
 }
 
 impl TurnSpec {
-    /// Asks each context, and lays out what they give. It takes the images and the tools.
+    /// Asks each context, and lays out what they give. It takes the contexts, the images and the tools.
     pub(crate) async fn prompt(&mut self) -> Result<Prompt, ChatError> {
         let Self { info, images, placement, contexts, tools, .. } = self;
         if info.message.len() > MESSAGE_BYTES {
             return Err(ChatError::MessageTooLong(info.message.len()));
         }
         let mut additions = Vec::new();
-        for context in contexts {
+        for context in std::mem::take(contexts) {
             additions.push(context.add(info).await.map_err(|error| ChatError::Context(error.to_string()))?);
         }
         tools.retain(|tool| tool.is_offered(info));

@@ -12,6 +12,8 @@ use crate::retry::Failure;
 use crate::{Api, Delta, ModelError, OnDelta, Reply};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Each keeps some 30 KiB of buffers, so those of a burst aren't all kept.
+const IDLE_CONNECTIONS: usize = 128;
 const STREAM_BYTES: usize = 128 << 20;
 const ERROR_BODY_BYTES: usize = 16 << 10;
 const ERROR_CHARS: usize = 600;
@@ -74,6 +76,7 @@ impl Transport {
             .default_headers(headers)
             .user_agent(concat!("knowhow/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
+            .pool_max_idle_per_host(IDLE_CONNECTIONS)
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(endpoint.silence);
         if url.scheme() == "http" && matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
@@ -84,15 +87,14 @@ impl Transport {
         Ok(Self { client, url, endpoint })
     }
 
-    /// Tries again only while nothing has been passed on, so that no token is ever repeated.
+    /// Tries again only while nothing has been passed on, so that no token is ever repeated. The body is made anew
+    /// each time, so that it isn't held while the answer comes.
     pub(crate) async fn post<D: Decoder>(
         &self,
-        body: Vec<u8>,
+        body: impl Fn() -> Vec<u8>,
         decoder: impl Fn() -> D,
         on_delta: OnDelta<'_>,
     ) -> Result<Reply, ModelError> {
-        let mut request = Request::new(reqwest::Method::POST, self.url.clone());
-        *request.body_mut() = Some(body.into());
         let mut retries = 0;
         loop {
             let mut has_streamed = false;
@@ -100,8 +102,9 @@ impl Transport {
                 has_streamed = true;
                 on_delta(delta);
             };
-            let again = request.try_clone().expect("the body is in memory");
-            let failure = match self.attempt(again, decoder(), &mut watch).await {
+            let mut request = Request::new(reqwest::Method::POST, self.url.clone());
+            *request.body_mut() = Some(body().into());
+            let failure = match self.attempt(request, decoder(), &mut watch).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };

@@ -131,15 +131,19 @@ impl Model for RemoteModel {
         let Self { wire, transport, .. } = self;
         let mut reply = match wire.api {
             Api::Anthropic => {
-                transport.post(anthropic::encode(wire, request), anthropic::Events::default, on_delta).await
+                transport
+                    .post(|| anthropic::encode(wire, request), anthropic::Events::default, on_delta)
+                    .await
             }
             Api::Responses => {
-                transport.post(responses::encode(wire, request), responses::Events::default, on_delta).await
+                transport
+                    .post(|| responses::encode(wire, request), responses::Events::default, on_delta)
+                    .await
             }
             api => {
                 transport
                     .post(
-                        chat_completions::encode(wire, request),
+                        || chat_completions::encode(wire, request),
                         || chat_completions::Chunks::new(api),
                         on_delta,
                     )

@@ -33,7 +33,7 @@ pub use document::{Document, Invocation, Parsed, decode, parse};
 pub use files::{FileInfo, is_executable, read_file};
 pub use folder::{FolderSkill, Found};
 pub use import::{Candidate, pack_folder, unpack};
-pub use lint::lint_folder;
+pub use lint::lint_folders;
 pub use name::{InvalidName, SkillName};
 pub use package::{SkillMd, read_archive};
 pub use path::{FilePath, SKILL_MD, is_skill_md};

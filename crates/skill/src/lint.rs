@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Parser, Tag};
+use rayon::prelude::*;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::import::ancestors;
@@ -32,8 +33,12 @@ struct Texts<'a> {
     body_line: usize,
 }
 
-/// Adds the findings for a skill on disk. It reads all of the skill's files.
-pub fn lint_folder(found: &mut Found) {
+/// Adds the findings for skills on disk. It reads all of their files.
+pub fn lint_folders(found: &mut [Found]) {
+    found.par_iter_mut().for_each(lint_folder);
+}
+
+fn lint_folder(found: &mut Found) {
     let Some(skill) = &found.skill else { return };
     let (description, instructions) = (&skill.document.description, &skill.document.instructions);
     let texts = Texts { description, instructions, body_line: skill.body_line };
@@ -79,7 +84,7 @@ fn lint<'a>(
 }
 
 fn lines_before(text: &str, offset: usize) -> usize {
-    text[..text.floor_char_boundary(offset)].matches('\n').count()
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
 }
 
 /// The first finding of each kind, with its offset.
@@ -93,13 +98,13 @@ fn suspect(text: &str, subject: &str) -> impl Iterator<Item = (usize, Problem)> 
 }
 
 fn hidden_unicode(text: &str, subject: &str) -> Option<(usize, Problem)> {
-    if text.is_ascii() {
-        return None;
-    }
     let is_selector = |c| matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
     let is_joiner = |c| matches!(c, '\u{200c}' | '\u{200d}');
-    let before = [' '].into_iter().chain(text.chars());
-    let ((offset, hidden), _) = text.char_indices().zip(before).find(|&((_, c), before)| match c {
+    // All of them start with one of three bytes, and looking for those is far quicker than decoding.
+    let starts = memchr::memchr3_iter(0xE2, 0xEF, 0xF3, text.as_bytes());
+    let around =
+        |at: usize| Some(((at, text[at..].chars().next()?), text[..at].chars().next_back().unwrap_or(' ')));
+    let ((offset, hidden), _) = starts.filter_map(around).find(|&((_, c), before)| match c {
         // Emoji and many scripts need one of these after a letter of their own; a run of them carries data.
         _ if is_selector(c) => is_selector(before),
         _ if is_joiner(c) => before.is_ascii() || is_joiner(before),
@@ -116,7 +121,7 @@ fn hidden_unicode(text: &str, subject: &str) -> Option<(usize, Problem)> {
 }
 
 fn long_body(body: &str) -> Option<Problem> {
-    let (lines, chars) = (body.lines().count(), body.chars().count());
+    let (lines, chars) = (lines_before(body, body.len().saturating_sub(1)) + 1, body.chars().count());
     (lines > BODY_LINES || chars > BODY_CHARS).then(|| {
         let advice = "Every use pays for all of it: move the detail to files.";
         Problem::warning(
@@ -127,6 +132,9 @@ fn long_body(body: &str) -> Option<Problem> {
 }
 
 fn missing_files(body: &str, has_file: impl Fn(&str) -> bool) -> Vec<(usize, Problem)> {
+    if !body.contains("](") && !body.contains("]:") {
+        return Vec::new();
+    }
     let mut seen = HashSet::new();
     let missing = Parser::new(body).into_offset_iter().filter_map(|(event, range)| {
         let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event else {

@@ -4,6 +4,9 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
 
 use crate::files::{self, DirEntry, OnFolder};
 use crate::folder::Folder;
@@ -22,7 +25,7 @@ pub enum RootError {
 /// Every skill under `root`: shallower ones first, then by path. `root` may also be one `SKILL.md`.
 ///
 /// `on_folder` is called with each folder just before it is read.
-pub fn scan(root: &Path, mut on_folder: impl FnMut(&Path)) -> Result<Vec<Found>, RootError> {
+pub fn scan(root: &Path, mut on_folder: impl FnMut(&Path) + Send) -> Result<Vec<Found>, RootError> {
     if root.file_name().is_some_and(|name| is_skill_md(&name.to_string_lossy())) && !root.is_dir() {
         let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
         return scan_file(root, &mut on_folder).map(|found| vec![found]).map_err(unreadable);
@@ -39,24 +42,36 @@ pub(crate) enum Purpose {
     },
 }
 
-pub(crate) fn walk(root: &Path, purpose: Purpose, on_folder: OnFolder) -> Result<Vec<Found>, RootError> {
+pub(crate) fn walk(
+    root: &Path,
+    purpose: Purpose,
+    on_folder: &mut (dyn FnMut(&Path) + Send),
+) -> Result<Vec<Found>, RootError> {
     let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
     let top = open(root, root.canonicalize().map_err(unreadable)?, on_folder).map_err(unreadable)?;
     let mut walk = Walk {
         on_folder,
-        confined_to: matches!(purpose, Purpose::Import { .. }).then_some(&top.real),
+        confined_to: matches!(purpose, Purpose::Import { .. }).then(|| top.real.clone()),
         walked: HashSet::new(),
         queue: VecDeque::new(),
         found: Vec::new(),
     };
-    walk.enter(&top, 0, !matches!(purpose, Purpose::Import { top_holds_skills: false }));
+    walk.enter(top, 0, !matches!(purpose, Purpose::Import { top_holds_skills: false }));
     while let Some((entry, real_parent, depth)) = walk.queue.pop_front() {
         walk.follow(&entry, &real_parent, depth);
         if walk.found.len() > limits::SKILLS {
             return Err(RootError::TooManySkills { root: root.to_owned() });
         }
     }
-    Ok(walk.found)
+    let (found, on_folder) = (walk.found, Mutex::new(on_folder));
+    let on_folder = |folder: &Path| on_folder.lock().unwrap_or_else(PoisonError::into_inner)(folder);
+    let load = |seen| match seen {
+        Seen::Skill { folder, holds_skills } => {
+            Some(folder.load(files::skill_md(&folder.entries)?, holds_skills, &mut { on_folder }))
+        }
+        Seen::Refused(found) => Some(*found),
+    };
+    Ok(found.into_par_iter().filter_map(load).collect())
 }
 
 /// Gives each skill whose name an earlier one has a `shadowed` problem.
@@ -84,11 +99,17 @@ fn scan_file(file: &Path, on_folder: OnFolder) -> io::Result<Found> {
 
 struct Walk<'a> {
     on_folder: OnFolder<'a>,
-    confined_to: Option<&'a Path>,
+    confined_to: Option<PathBuf>,
     /// The real paths of folders whose children were queued, so that a loop of links ends.
     walked: HashSet<PathBuf>,
     queue: VecDeque<(PathEntry, PathBuf, usize)>,
-    found: Vec<Found>,
+    found: Vec<Seen>,
+}
+
+/// Skills are read after the walk, on every core.
+enum Seen {
+    Skill { folder: Folder, holds_skills: bool },
+    Refused(Box<Found>),
 }
 
 struct PathEntry {
@@ -97,22 +118,20 @@ struct PathEntry {
 }
 
 impl Walk<'_> {
-    fn enter(&mut self, folder: &Folder, depth: usize, is_top: bool) {
+    fn enter(&mut self, folder: Folder, depth: usize, is_top: bool) {
         let skill_md = files::skill_md(&folder.entries);
         let holds_skills = skill_md.is_none() || is_top || folder.path.join(".git").exists();
-        if let Some(skill_md) = skill_md
-            && !(skill_md.kind.is_symlink() && self.refuses_link(&skill_md.path))
-        {
-            self.found.push(folder.load(skill_md, holds_skills, self.on_folder));
+        if holds_skills {
+            self.walked.insert(folder.real.clone());
+            let may_be_folder =
+                |e: &&DirEntry| e.kind.is_dir() || e.kind.is_symlink() && !is_skill_md(&e.name);
+            for entry in folder.entries.iter().filter(may_be_folder) {
+                let entry = PathEntry { path: entry.path.clone(), is_link: entry.kind.is_symlink() };
+                self.queue.push_back((entry, folder.real.clone(), depth + 1));
+            }
         }
-        if !holds_skills {
-            return;
-        }
-        self.walked.insert(folder.real.clone());
-        let may_be_folder = |e: &&DirEntry| e.kind.is_dir() || e.kind.is_symlink() && !is_skill_md(&e.name);
-        for entry in folder.entries.iter().filter(may_be_folder) {
-            let entry = PathEntry { path: entry.path.clone(), is_link: entry.kind.is_symlink() };
-            self.queue.push_back((entry, folder.real.clone(), depth + 1));
+        if skill_md.is_some_and(|file| !(file.kind.is_symlink() && self.refuses_link(&file.path))) {
+            self.found.push(Seen::Skill { folder, holds_skills });
         }
     }
 
@@ -134,14 +153,16 @@ impl Walk<'_> {
             return self.refuse(path, "too-deep", "Not searched: skills lie at most 8 folders below a root.");
         }
         match open(path, real, self.on_folder) {
-            Ok(folder) => self.enter(&folder, depth, false),
+            Ok(folder) => self.enter(folder, depth, false),
             Err(cause) => self.refuse(path, "unreadable", &format!("The folder can't be read: {cause}")),
         }
     }
 
     fn refuses_link(&mut self, link: &Path) -> bool {
-        let leaves =
-            self.confined_to.is_some_and(|top| link.canonicalize().is_ok_and(|to| !to.starts_with(top)));
+        let leaves = self
+            .confined_to
+            .as_ref()
+            .is_some_and(|top| link.canonicalize().is_ok_and(|to| !to.starts_with(top)));
         if leaves {
             self.refuse(link, "unsafe-link", "This link wasn't followed: it leaves the source.");
         }
@@ -149,6 +170,6 @@ impl Walk<'_> {
     }
 
     fn refuse(&mut self, path: &Path, code: &'static str, message: &str) {
-        self.found.push(Found::refused(path, code, message));
+        self.found.push(Seen::Refused(Box::new(Found::refused(path, code, message))));
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn run(args: &Args, output: Output) -> anyhow::Result<ExitCode> {
     let mut seen = HashSet::new();
     found.retain(|found| seen.insert(found.path.clone()));
     format::mark_shadowed(&mut found);
-    found.iter_mut().for_each(format::lint_folder);
+    format::lint_folders(&mut found);
     if args.strict {
         found.iter_mut().for_each(format::hold_to_spec);
     }
