@@ -103,7 +103,9 @@ def test_a_files_editor_shows_a_conflict_after_a_reload_and_can_undo_a_delete(ap
     id = app.skill("tone", files=[{"path": "a.md", "text": "Old"}])
     app.open(page, f"/skill/{id}/files/a.md?edit=true")
     page.get_by_label("The file's text").fill("Mine")
-    app.api(f"PATCH /skills/{id}", {"files": [{"path": "a.md", "text": "Theirs"}, {"path": "b.md", "text": "B"}]})
+    app.api(
+        f"PATCH /skills/{id}", {"files": [{"path": "a.md", "text": "Theirs"}, {"path": "b.md", "text": "B"}]}
+    )
     app.open(page, f"/skill/{id}/files/a.md?edit=true")
     page.keyboard.press("Control+s")
     expect(page.locator("#conflict")).to_contain_text("+Theirs")
