@@ -32,7 +32,8 @@ def test_a_newcomer_writes_a_skill_and_watches_the_agent_use_it(app, actor, page
 def test_markdown_renders_while_it_streams_and_ends_as_it_is_stored(actor, page):
     rest = threading.Event()
     text = "\n\n1. one\n\n   more\n\n2. two\n\nTitle\n===\n\n"
-    text += "| a | b |\n|---|--:|\n| 1 | 2 |\n\n    deep\n\n---\nSee [it][1].\n\nOr https://example.com/a_b.\n\n[1]: https://example.com"
+    text += "| a | b |\n|---|--:|\n| 1 | 2 |\n\n    deep\n\n---\n"
+    text += "See [it][1].\n\nOr https://example.com/a_b.\n\n[1]: https://example.com"
     actor.will(
         {"reasoning_content": "Hm."}, "A **bold** start.\n\n```sh\necho <hi>\n\nls", rest, "\n```", *text
     )
