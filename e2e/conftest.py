@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from actor import Actor
+
 BINARY = Path(os.environ.get("KNOWHOW_BINARY") or Path(__file__).parent.parent / "target/release/knowhow")
 TOKEN = "end-to-end-token"
 
@@ -58,6 +60,14 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.communicate()
+
+
+@pytest.fixture
+def actor():
+    with Actor() as actor:
+        threading.Thread(target=actor.serve_forever, args=[0.05], daemon=True).start()
+        yield actor
+        actor.shutdown()
 
 
 @pytest.fixture

@@ -1,11 +1,9 @@
 import subprocess
-import threading
 
 import pytest
 import requests
 
 from conftest import BINARY, TOKEN
-from web.actor import Actor
 
 from .terminal import Terminal
 
@@ -61,14 +59,6 @@ class Home:
     def chat(self, *arguments, **env):
         self.terminals.append(Terminal([str(BINARY), "chat", *arguments], self.env | env, self.folder))
         return self.terminals[-1]
-
-
-@pytest.fixture
-def actor():
-    with Actor() as actor:
-        threading.Thread(target=actor.serve_forever, args=[0.05], daemon=True).start()
-        yield actor
-        actor.shutdown()
 
 
 @pytest.fixture

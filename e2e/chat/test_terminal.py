@@ -5,7 +5,7 @@ import re
 import termios
 import threading
 
-from web.actor import call
+from actor import call
 
 from .terminal import COLUMNS, CTRL_C, ENTER, LEFT, TAB, UP, pasted
 

@@ -8,8 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+from actor import call
 from conftest import BINARY
-from web.actor import call
 
 from .terminal import CTRL_C, ENTER
 

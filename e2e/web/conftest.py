@@ -1,11 +1,9 @@
 import os
 import shutil
-import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from .actor import Actor
 from .app import App
 
 # Only ends a test that hangs.
@@ -18,14 +16,6 @@ def browser():
     assert program, "Install Chromium, or name it in CHROMIUM."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def actor():
-    with Actor() as actor:
-        threading.Thread(target=actor.serve_forever, args=[0.05], daemon=True).start()
-        yield actor
-        actor.shutdown()
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import threading
 
 from playwright.sync_api import expect
 
-from .actor import call
+from actor import call
+
 from .app import button, go, link, ready, say, settle
 
 

@@ -6,7 +6,8 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from .actor import call
+from actor import call
+
 from .app import button, say, serious_violations, settle, skill_md, zipped
 
 REPORT = """Write the week's report in three parts, in this order.

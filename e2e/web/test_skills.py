@@ -3,7 +3,8 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from .actor import call
+from actor import call
+
 from .app import button, go, link, say, settle, skill_md, zipped
 
 SKILLS = "/space/home/settings/skills"

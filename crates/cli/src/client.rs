@@ -7,6 +7,7 @@ use anyhow::{Context, bail};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, IF_MATCH};
 use axum::http::{Method, Request};
 use axum::{Extension, Router};
+use knowhow::model::is_loopback;
 use knowhow::{Builder, Code, Knowhow, Me, Page, PageRequest};
 use knowhow_mcp_client::Servers;
 use knowhow_server::Refusal;
@@ -252,10 +253,6 @@ impl Call<'_> {
         serde_json::from_slice(&self.send().await?.bytes().await?)
             .context("The server's answer can't be read")
     }
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
 pub(crate) fn http_client(url: &Url) -> reqwest::ClientBuilder {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 use etcetera::BaseStrategy;
+use knowhow::model::is_loopback;
 use knowhow::{Builder, RemoteEmbedder};
 use knowhow_encoder::{DEFAULT_MODEL, LocalEmbedder};
 
-use crate::client::is_loopback;
 use crate::settings::{Settings, expand_home, variable};
 
 const OFF: &str = "off";

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
 use knowhow::Builder;
+use knowhow::model::is_loopback;
 use knowhow::model::{ModelSpec, RemoteModel};
 
-use crate::client::is_loopback;
 use crate::settings::{Settings, variable};
 
 pub(crate) const NO_MODEL: &str = "No model is set, so an offline one repeats what it is told. \

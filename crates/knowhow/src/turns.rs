@@ -139,6 +139,6 @@ pub fn answer_of(outcome: Outcome) -> Result<Answer> {
     }
 }
 
-fn given(text: Option<&str>) -> Option<&str> {
+pub(crate) fn given(text: Option<&str>) -> Option<&str> {
     text.map(str::trim).filter(|text| !text.is_empty())
 }

@@ -80,8 +80,7 @@ impl Endpoint {
         });
         // A kept connection to a server that has restarted would fail a call that can't be tried again.
         let client = reqwest::Client::builder().redirect(redirects).pool_max_idle_per_host(0);
-        let is_loopback = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        let client = if is_loopback { client.no_proxy() } else { client }.build();
+        let client = if knowhow::model::is_loopback(&url) { client.no_proxy() } else { client }.build();
         Ok(Self::Http { url, client: client.map_err(|error| error.to_string())?, headers })
     }
 

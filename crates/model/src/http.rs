@@ -79,7 +79,7 @@ impl Transport {
             .pool_max_idle_per_host(IDLE_CONNECTIONS)
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(endpoint.silence);
-        if url.scheme() == "http" && matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        if url.scheme() == "http" && is_loopback(&url) {
             // A local model needs neither the system's proxy nor its certificates, which take time to load.
             client = client.no_proxy().tls_certs_only([]);
         }
@@ -198,6 +198,11 @@ impl Transport {
         }
         error
     }
+}
+
+/// Whether a URL names this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {

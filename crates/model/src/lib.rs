@@ -30,6 +30,7 @@ mod table;
 
 pub use controls::{Controls, JsonFormat, MustCall};
 pub use error::ModelError;
+pub use http::is_loopback;
 pub use offline::OfflineModel;
 pub use profile::{Placement, Profile};
 pub use remote::RemoteModel;

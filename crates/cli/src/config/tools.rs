@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
+use knowhow::model::is_loopback;
 use knowhow_mcp_client::{ServerSpec, Servers};
 
-use crate::client::is_loopback;
 use crate::settings::{Settings, expand_home, variable};
 use crate::{data, terminal};
 

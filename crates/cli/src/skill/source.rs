@@ -8,10 +8,11 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, anyhow, bail, ensure};
 use indicatif::{HumanBytes, ProgressBar};
 use knowhow::format::{self, Candidate, limits};
+use knowhow::model::is_loopback;
 use reqwest::Url;
 
 use super::index;
-use crate::client::{http_client, is_loopback};
+use crate::client::http_client;
 use crate::terminal;
 
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "codeberg.org", "bitbucket.org"];

@@ -7,6 +7,7 @@ use knowhow_model::{Controls, Message, ModelError, OnDelta, Reply, ToolSpec};
 
 use crate::access::must_be_active;
 use crate::skills::Earlier;
+use crate::turns::given;
 use crate::{Caller, Code, Error, Result, Role};
 
 /// A whole conversation, for an agent to go on with.
@@ -45,7 +46,7 @@ impl Caller {
         let Some(Message::User { text, images, .. }) = before.pop() else {
             return Err(Error::invalid("The messages need one from the user."));
         };
-        let named = skill.as_deref().map(str::trim).filter(|name| !name.is_empty());
+        let named = given(skill.as_deref());
         let earlier =
             before.iter().rfind(|message| matches!(message, Message::User { .. })).map(Message::text);
         let skills = self.snapshot(&space, Some(agent)).await?;
