@@ -1,27 +1,15 @@
 //! A running turn's events. Any number of followers read one log, so a slow one costs no memory and
 //! holds up nobody.
 
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use knowhow_model::Delta;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
-use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::{Event, Outcome, Question};
-
-/// After a piece of text, more of it is gathered for up to this long: a frame costs far more than a word.
-const GATHER: Duration = Duration::from_millis(20);
-
-/// All turns share one beat, so that the process wakes once for all of their frames.
-fn next_beat() -> Instant {
-    static FIRST: LazyLock<Instant> = LazyLock::new(Instant::now);
-    let now = Instant::now();
-    now + GATHER - Duration::from_nanos_u128(now.duration_since(*FIRST).as_nanos() % GATHER.as_nanos())
-}
 
 pub(crate) struct Live {
     pub(crate) id: Uuid,
@@ -31,7 +19,6 @@ pub(crate) struct Live {
     is_mirror: bool,
     log: Mutex<Log>,
     on_change: Notify,
-    on_new_event: Notify,
 }
 
 #[derive(Default)]
@@ -68,6 +55,30 @@ impl Log {
         self.question.as_ref().filter(|(_, answer)| !answer.is_closed()).map(|(at, _)| *at)
     }
 
+    /// The next event for a follower. Text is all that has come since the last, so a slow one gets fewer pieces.
+    fn read(&self, cursor: &mut Cursor) -> Option<Event> {
+        loop {
+            let event = match self.events.get(cursor.index)? {
+                event @ (Event::Text(text) | Event::Reasoning(text)) if cursor.offset < text.len() => {
+                    return Some(with_text(
+                        event,
+                        &text[std::mem::replace(&mut cursor.offset, text.len())..],
+                    ));
+                }
+                // It may still grow.
+                Event::Text(_) | Event::Reasoning(_) if cursor.index + 1 == self.events.len() => return None,
+                Event::Text(_) | Event::Reasoning(_) => None,
+                // One who comes late mustn't be asked what has been answered.
+                Event::Confirm(_) if self.open_question() != Some(cursor.index) => None,
+                event => Some(event.clone()),
+            };
+            *cursor = Cursor { index: cursor.index + 1, offset: 0 };
+            if event.is_some() {
+                return event;
+            }
+        }
+    }
+
     fn end(&self) -> Cursor {
         match self.events.last() {
             Some(Event::Text(text) | Event::Reasoning(text)) => {
@@ -87,7 +98,6 @@ impl Live {
             is_mirror: false,
             log: Mutex::default(),
             on_change: Notify::new(),
-            on_new_event: Notify::new(),
         }
     }
 
@@ -101,25 +111,20 @@ impl Live {
 
     pub(crate) fn push(&self, event: Event) {
         self.log().events.push(event);
-        self.announce();
+        self.on_change.notify_waiters();
     }
 
     pub(crate) fn push_delta(&self, delta: Delta) {
         let mut log = self.log();
         match (log.events.last_mut(), delta) {
-            (_, Delta::Text("") | Delta::Reasoning("")) => {}
+            (_, Delta::Text("") | Delta::Reasoning("")) => return,
             (Some(Event::Text(text)), Delta::Text(more))
-            | (Some(Event::Reasoning(text)), Delta::Reasoning(more)) => {
-                text.push_str(more);
-                drop(log);
-                self.on_change.notify_waiters();
-            }
-            (_, Delta::Text(text) | Delta::Reasoning(text)) => {
-                drop(log);
-                let event = if matches!(delta, Delta::Text(_)) { Event::Text } else { Event::Reasoning };
-                self.push(event(text.to_owned()));
-            }
+            | (Some(Event::Reasoning(text)), Delta::Reasoning(more)) => text.push_str(more),
+            (_, Delta::Text(text)) => log.events.push(Event::Text(text.into())),
+            (_, Delta::Reasoning(text)) => log.events.push(Event::Reasoning(text.into())),
         }
+        drop(log);
+        self.on_change.notify_waiters();
     }
 
     /// Asks the followers to approve a call. The protocol has the question come before the call.
@@ -130,7 +135,7 @@ impl Live {
         log.question = Some((log.events.len(), answer));
         log.events.extend([Event::Confirm(question), Event::ToolCall(call)]);
         drop(log);
-        self.announce();
+        self.on_change.notify_waiters();
         answered
     }
 
@@ -183,7 +188,7 @@ impl Live {
             (log.question, opened) = (open.map(|at| (at, answer)), open.map(|at| (at, answered)));
         }
         drop(log);
-        self.announce();
+        self.on_change.notify_waiters();
         opened
     }
 
@@ -192,7 +197,7 @@ impl Live {
         self.until(|log| (log.heard.is_some() || log.has_ended()).then_some(log.heard.is_some())).await
     }
 
-    async fn until<T>(&self, check: impl Fn(&Log) -> Option<T>) -> T {
+    async fn until<T>(&self, mut check: impl FnMut(&Log) -> Option<T>) -> T {
         loop {
             let change = self.on_change.notified();
             if let Some(found) = check(&self.log()) {
@@ -200,11 +205,6 @@ impl Live {
             }
             change.await;
         }
-    }
-
-    fn announce(&self) {
-        self.on_change.notify_waiters();
-        self.on_new_event.notify_waiters();
     }
 
     fn log(&self) -> MutexGuard<'_, Log> {
@@ -221,19 +221,11 @@ fn with_text(like: &Event, text: &str) -> Event {
 pub struct Turn {
     live: Arc<Live>,
     cursor: Cursor,
-    gather_until: Instant,
-}
-
-enum Next {
-    Event(Event),
-    Gathering,
-    Nothing,
-    Over,
 }
 
 impl Turn {
     pub(crate) fn new(live: Arc<Live>) -> Self {
-        Self { live, cursor: Cursor::default(), gather_until: Instant::now() }
+        Self { live, cursor: Cursor::default() }
     }
 
     pub fn id(&self) -> Uuid {
@@ -257,51 +249,8 @@ impl Turn {
 
     /// The next event, or `None` after [`Event::Ended`]. No event is lost if the future is dropped.
     pub async fn next(&mut self) -> Option<Event> {
-        let live = Arc::clone(&self.live);
-        loop {
-            let (change, new_event) = (live.on_change.notified(), live.on_new_event.notified());
-            let next = self.read(&live.log());
-            match next {
-                Next::Event(event) => return Some(event),
-                Next::Gathering => drop(timeout_at(self.gather_until, new_event).await),
-                Next::Nothing => change.await,
-                Next::Over => return None,
-            }
-        }
-    }
-
-    fn read(&mut self, log: &Log) -> Next {
-        let cursor = &mut self.cursor;
-        loop {
-            let is_last = cursor.index + 1 == log.events.len();
-            let event = match log.events.get(cursor.index) {
-                None if log.has_ended() => return Next::Over,
-                None => return Next::Nothing,
-                Some(event @ (Event::Text(text) | Event::Reasoning(text))) => {
-                    if is_last && cursor.offset > 0 && Instant::now() < self.gather_until {
-                        return Next::Gathering;
-                    }
-                    if cursor.offset < text.len() {
-                        self.gather_until = next_beat();
-                        return Next::Event(with_text(
-                            event,
-                            &text[std::mem::replace(&mut cursor.offset, text.len())..],
-                        ));
-                    }
-                    if is_last {
-                        return Next::Nothing;
-                    }
-                    None
-                }
-                // One who comes late mustn't be asked what has been answered.
-                Some(Event::Confirm(_)) if log.open_question() != Some(cursor.index) => None,
-                Some(event) => Some(event.clone()),
-            };
-            *cursor = Cursor { index: cursor.index + 1, offset: 0 };
-            if let Some(event) = event {
-                return Next::Event(event);
-            }
-        }
+        let Self { live, cursor } = self;
+        live.until(|log| log.read(cursor).map(Some).or_else(|| log.has_ended().then_some(None))).await
     }
 
     /// Answers the open [`Event::Confirm`]. False if there is none.

@@ -49,13 +49,20 @@ pub trait Model: Send + Sync {
 }
 
 /// So that agents can share one model, and its connections.
-#[async_trait::async_trait]
 impl<M: Model + ?Sized> Model for std::sync::Arc<M> {
     fn profile(&self) -> &Profile {
         (**self).profile()
     }
 
-    async fn complete(&self, request: &Request, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
-        (**self).complete(request, on_delta).await
+    // Written out, as `async` would wrap the future in one more that every word has to pass.
+    fn complete<'model: 'call, 'request: 'call, 'delta: 'call, 'call>(
+        &'model self,
+        request: &'request Request,
+        on_delta: OnDelta<'delta>,
+    ) -> futures_util::future::BoxFuture<'call, Result<Reply, ModelError>>
+    where
+        Self: 'call,
+    {
+        (**self).complete(request, on_delta)
     }
 }

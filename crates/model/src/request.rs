@@ -173,7 +173,7 @@ impl Image {
                 matches!(media_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
                     && is_base64(data)
             }
-            None => reqwest::Url::parse(&image.url).is_ok_and(|url| url.scheme() == "https"),
+            None => url::Url::parse(&image.url).is_ok_and(|url| url.scheme() == "https"),
         };
         (is_valid && matches!(detail, None | Some("low" | "high" | "auto"))).then_some(image)
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use knowhow_model::is_loopback;
 use reqwest::Url;
 use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
@@ -47,8 +48,7 @@ impl RemoteEmbedder {
 
     fn client(&self) -> reqwest::Result<reqwest::Client> {
         let client = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none());
-        let is_loopback = matches!(self.url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        if is_loopback { client.no_proxy() } else { client }.build()
+        if is_loopback(&self.url) { client.no_proxy() } else { client }.build()
     }
 }
 

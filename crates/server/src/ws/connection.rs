@@ -1,6 +1,7 @@
 //! One socket. A single task reads its frames and writes its turns' events, which keeps them in order.
 
 use std::collections::HashMap;
+use std::future::ready;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{self, BoxStream, SelectAll};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use knowhow::{Caller, Code, Error, Event, Seat, Session, Turn};
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use tokio::time::sleep;
 use uuid::Uuid;
 
 use super::events;
@@ -22,19 +23,31 @@ pub(super) struct Connection {
     pub(super) followed: HashMap<Uuid, Followed>,
     /// The one that was last sent to. A session never changes, so it needn't be read for each turn.
     pub(super) session: Option<Session>,
-    events: SelectAll<BoxStream<'static, (Uuid, Event)>>,
+    /// Only one that has woken is looked at, which keeps the cost of a frame down.
+    news: SelectAll<BoxStream<'static, News>>,
     _seat: Seat,
 }
 
 pub(super) struct Followed {
     pub(super) turn: Turn,
     pub(super) request_id: Arc<str>,
-    streams: bool,
+}
+
+/// What a socket must act on, besides its client's frames.
+enum News {
+    Frame(Message),
+    /// With the turn's id.
+    LastFrame(Uuid, Message),
+    Keepalive,
+    Stopped,
 }
 
 impl Connection {
     pub(super) fn new(caller: Caller, seat: Seat) -> Self {
-        Self { caller, followed: HashMap::new(), session: None, events: SelectAll::new(), _seat: seat }
+        let keepalive = stream::repeat(KEEPALIVE).then(sleep).map(|()| News::Keepalive);
+        let stopped = caller.app_stopped().into_stream().map(|()| News::Stopped);
+        let news = stream::select_all([keepalive.boxed(), stopped.boxed()]);
+        Self { caller, followed: HashMap::new(), session: None, news, _seat: seat }
     }
 
     pub(super) async fn run(mut self, mut socket: WebSocket) {
@@ -42,20 +55,10 @@ impl Connection {
     }
 
     async fn serve(&mut self, socket: &mut WebSocket) -> Result<(), Closed> {
-        let mut keepalive = interval_at(Instant::now() + KEEPALIVE, KEEPALIVE);
-        keepalive.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut stopped = std::pin::pin!(self.caller.app_stopped());
         loop {
             tokio::select! {
                 biased;
-                Some(event) = self.events.next() => self.send_ready(socket, event).await?,
-                () = &mut stopped => return Err(close(socket, close_code::AWAY, "shutting down").await),
-                _ = keepalive.tick() => {
-                    self.check_token(socket, None).await?;
-                    for followed in self.followed.values() {
-                        socket.send(events::keepalive(&followed.request_id)).await?;
-                    }
-                }
+                Some(news) = self.news.next() => self.pass_on(socket, news).await?,
                 received = socket.recv() => match received {
                     Some(Ok(message)) => Box::pin(self.receive(socket, message)).await?,
                     Some(Err(cause)) => return Err(refuse_unreadable(socket, &cause).await),
@@ -65,16 +68,33 @@ impl Connection {
         }
     }
 
-    /// Sends an event and all that are ready after it in one write.
-    async fn send_ready(&mut self, socket: &mut WebSocket, first: (Uuid, Event)) -> Result<(), Closed> {
-        let mut ready = Some(first);
-        while let Some((turn, event)) = ready {
-            if let Some(frame) = self.frame_of(turn, &event) {
-                socket.feed(frame).await?;
+    /// Sends `first` and all that is ready after it in one write.
+    async fn pass_on(&mut self, socket: &mut WebSocket, first: News) -> Result<(), Closed> {
+        let (mut next, mut has_stopped) = (Some(first), false);
+        while let Some(news) = next {
+            match news {
+                News::Frame(frame) => socket.feed(frame).await?,
+                News::LastFrame(turn, frame) => {
+                    self.followed.remove(&turn);
+                    socket.feed(frame).await?;
+                }
+                News::Keepalive => Box::pin(self.keep_alive(socket)).await?,
+                News::Stopped => has_stopped = true,
             }
-            ready = self.events.next().now_or_never().flatten();
+            next = self.news.next().now_or_never().flatten();
+        }
+        if has_stopped {
+            return Err(close(socket, close_code::AWAY, "shutting down").await);
         }
         Ok(socket.flush().await?)
+    }
+
+    async fn keep_alive(&mut self, socket: &mut WebSocket) -> Result<(), Closed> {
+        self.check_token(socket, None).await?;
+        for followed in self.followed.values() {
+            socket.feed(events::keepalive(&followed.request_id)).await?;
+        }
+        Ok(())
     }
 
     async fn receive(&mut self, socket: &mut WebSocket, message: Message) -> Result<(), Closed> {
@@ -108,20 +128,18 @@ impl Connection {
         if self.followed.contains_key(&id) {
             return;
         }
-        let request_id = turn.label().map_or_else(|| id.to_string().into(), Into::into);
-        self.followed.insert(id, Followed { turn: turn.clone(), request_id, streams });
-        let next = move |mut turn: Turn| async move { Some(((id, turn.next().await?), turn)) };
-        self.events.push(stream::unfold(turn, next).boxed());
-    }
-
-    fn frame_of(&mut self, turn: Uuid, event: &Event) -> Option<Message> {
-        let followed = self.followed.get(&turn)?;
-        let is_wanted = followed.streams || matches!(event, Event::Confirm(_) | Event::Ended(_));
-        let frame = is_wanted.then(|| events::of_turn(&followed.request_id, event));
-        if let Event::Ended(_) = event {
-            self.followed.remove(&turn);
-        }
-        frame
+        let request_id: Arc<str> = turn.label().map_or_else(|| id.to_string().into(), Into::into);
+        self.followed.insert(id, Followed { turn: turn.clone(), request_id: Arc::clone(&request_id) });
+        let news = move |event: Event| {
+            let frame = || events::of_turn(&request_id, &event);
+            ready(match event {
+                Event::Ended(_) => Some(News::LastFrame(id, frame())),
+                Event::Confirm(_) => Some(News::Frame(frame())),
+                _ => streams.then(|| News::Frame(frame())),
+            })
+        };
+        let next = async |mut turn: Turn| Some((turn.next().await?, turn));
+        self.news.push(stream::unfold(turn, next).filter_map(news).boxed());
     }
 }
 

@@ -15,8 +15,8 @@ use schemars::generate::SchemaSettings;
 use crate::Refusal;
 
 const FRAME_BYTES: usize = 16 << 20;
-/// The default of 128 KiB each way would be most of an idle connection's memory.
-const BUFFER_BYTES: usize = 4 << 10;
+/// The default of 128 KiB each way would be most of an idle connection's memory, and is cleared for each frame sent.
+const BUFFER_BYTES: usize = 1 << 10;
 
 pub(crate) async fn upgrade(
     Extension(caller): Extension<Caller>,
