@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -54,6 +55,10 @@ class Handler(BaseHTTPRequestHandler):
                 self.delta({"content": "re: "})
                 self.server.release.wait()
                 self.delta({"content": said})
+            case (["drip", _], _):
+                for word in said.split()[1:]:
+                    self.delta({"content": f"{word} "})
+                    time.sleep(0.04)
             case (["flood"], _):
                 self.delta({"content": "x" * (1 << 20)})
             case _:

@@ -64,7 +64,8 @@ async fn run(program: &Program, load: &Load, seed: u64) -> anyhow::Result<Measur
                 (text.of(300), (turn % 2 == 1).then(|| text.skill(SKILLS)), Instant::now());
             let frames = socket.turn(message, skill).await?;
             times.push(began.elapsed().as_secs_f64() * 1000.0);
-            ensure!(frames.concat().trim() == model.reply.trim(), "a reply didn't arrive whole");
+            let reply: String = frames.into_iter().map(|(text, _)| text).collect();
+            ensure!(reply.trim() == model.reply.trim(), "a reply didn't arrive whole");
         }
         // Every client stays connected to the end.
         Ok((times, socket))

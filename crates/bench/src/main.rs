@@ -2,7 +2,9 @@
 
 #![expect(clippy::cast_precision_loss, reason = "counts here are far below 2^52")]
 
+mod check;
 mod cost;
+mod delay;
 mod features;
 mod load;
 mod model;
@@ -40,6 +42,15 @@ enum Command {
         #[arg(long, default_value_t = 3)]
         rounds: usize,
     },
+    /// How long a streamed word takes to reach its client.
+    Delay,
+    /// `knowhow skill check` on a folder of skills, beside `skills-ref`.
+    Check {
+        folder: PathBuf,
+        /// A Python that has the package `skills-ref`.
+        #[arg(long, default_value = "python3")]
+        python: PathBuf,
+    },
     /// Every feature through every interface, at a usual size and at ten times that.
     Features {
         /// A database that may be written to. The default is SQLite in a temporary folder.
@@ -57,6 +68,8 @@ async fn main() -> anyhow::Result<()> {
     match command {
         Command::Cost => cost::report(&programs, seed).await,
         Command::Load { rounds } => load::report(&programs, seed, rounds).await,
+        Command::Delay => delay::report(&programs).await,
+        Command::Check { folder, python } => check::report(&programs[0], &folder, &python),
         Command::Features { database } => features::report(&programs[0], seed, database.as_deref()).await,
     }
 }

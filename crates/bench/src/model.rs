@@ -1,8 +1,8 @@
 //! A Chat Completions server that gives one reply to everything.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
@@ -12,9 +12,18 @@ use axum::routing::post;
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::net::TcpSocket;
 use tokio::task::JoinSet;
+
+/// A word that is sent as the time of its sending, by [`micros`].
+pub(crate) const STAMP: &str = "<now>";
+
+pub(crate) fn micros() -> u128 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_micros()
+}
 
 pub(crate) struct Model {
     pub(crate) url: String,
@@ -62,11 +71,7 @@ impl Model {
     }
 
     pub(crate) fn requests(&self) -> serde_json::Result<Vec<Value>> {
-        let kept = self
-            .script
-            .requests
-            .as_ref()
-            .map(|kept| kept.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        let kept = self.script.requests.as_ref().map(|kept| kept.lock().clone());
         kept.unwrap_or_default().iter().map(|request| serde_json::from_slice(request)).collect()
     }
 }
@@ -78,14 +83,17 @@ async fn answer(State(script): State<Arc<Script>>, request: Bytes) -> Response {
         return Json(json!({"id": "1", "model": "bench", "choices": [choice]})).into_response();
     }
     if let Some(kept) = &script.requests {
-        kept.lock().unwrap_or_else(PoisonError::into_inner).push(request);
+        kept.lock().push(request);
     }
     let pause = script.pause;
     let chunks = stream::iter(script.chunks.clone()).enumerate().then(move |(at, chunk)| async move {
         if at > 0 {
             tokio::time::sleep(pause).await;
         }
-        Ok::<_, Infallible>(chunk)
+        let stamp = |text: &str| text.replace(STAMP, &micros().to_string()).into();
+        Ok::<_, Infallible>(
+            str::from_utf8(&chunk).ok().filter(|text| text.contains(STAMP)).map_or(chunk.clone(), stamp),
+        )
     });
     ([(CONTENT_TYPE, "text/event-stream")], Body::from_stream(chunks)).into_response()
 }

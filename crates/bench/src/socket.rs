@@ -7,6 +7,7 @@ use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
+use crate::model::micros;
 use crate::server::{Server, TOKEN};
 
 pub(crate) struct Socket {
@@ -37,19 +38,19 @@ impl Socket {
         self.event().await
     }
 
-    /// The text of each frame of the reply.
+    /// The text of each frame of the reply, and when it came by [`micros`].
     pub(crate) async fn turn(
         &mut self,
         message: String,
         skill: Option<String>,
-    ) -> anyhow::Result<Vec<String>> {
+    ) -> anyhow::Result<Vec<(String, u128)>> {
         let mut fields = json!({"message": message});
         if let Some(skill) = skill {
             fields["skill"] = skill.into();
         }
         let (mut event, mut frames) = (self.ask("send_message", fields).await?, Vec::new());
         while event["type"] != "eventual_response" {
-            frames.extend(event["token"].as_str().map(str::to_owned));
+            frames.extend(event["token"].as_str().map(|text| (text.to_owned(), micros())));
             event = self.event().await?;
         }
         Ok(frames)

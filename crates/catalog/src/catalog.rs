@@ -1,12 +1,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use knowhow_search::Embedder;
 use knowhow_skill::{FileInfo, InvalidSkill, RootError, Skill, SkillDraft, SkillName};
 use knowhow_store::{SkillFilter, SkillRow, Store, StoreError};
+use parking_lot::Mutex;
 use uuid::Uuid;
 
 use crate::finder::Finder;
@@ -102,7 +103,7 @@ impl Catalog {
 
     /// The skills of a turn in a space whose `skills_version` was just read as `version`.
     pub async fn in_space(&self, space_id: Uuid, version: usize) -> Result<Snapshot, StoreError> {
-        let spaces = || crate::lock(&self.spaces);
+        let spaces = || self.spaces.lock();
         let kept = spaces().get(&space_id).filter(|(kept, _)| *kept == version).map(|(_, list)| list.clone());
         let list = if let Some(list) = kept {
             list

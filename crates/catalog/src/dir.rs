@@ -9,7 +9,7 @@ use knowhow_skill::{Found, Problem, RootError, SkillName, mark_shadowed, scan};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Mutex;
 
-use crate::{Entry, SkillList, SkillResolver, Unused, lock};
+use crate::{Entry, SkillList, SkillResolver, Unused};
 
 /// Network and container mounts send no events, so a scan is never trusted for longer than this…
 const TRUST: Duration = Duration::from_secs(5);
@@ -31,7 +31,7 @@ struct State {
 }
 
 /// The paths that have changed since the last look, or `None` if any may have.
-type Changed = std::sync::Mutex<Option<HashSet<PathBuf>>>;
+type Changed = parking_lot::Mutex<Option<HashSet<PathBuf>>>;
 
 struct Watch {
     changed: Arc<Changed>,
@@ -88,7 +88,7 @@ impl State {
     /// The list with only the edited skills read again, unless anything else may have changed.
     fn with_edits(&mut self) -> Option<SkillList> {
         let watch = self.watch.as_mut().filter(|watch| Instant::now() <= watch.trusted_until)?;
-        let paths = lock(&watch.changed).replace(HashSet::new())?;
+        let paths = watch.changed.lock().replace(HashSet::new())?;
         let mut texts = HashSet::new();
         for path in paths {
             let folder = path.parent().filter(|_| !path.ends_with(".git"))?;
@@ -112,7 +112,7 @@ impl State {
                 scan(entry.path.as_ref()?, |folder| watch.add(folder)).ok()?.pop()?;
             entries.insert(name.clone(), Arc::new(Entry::from_folder(name, path, skill?, problems)));
         }
-        Some(SkillList { entries: Arc::new(entries), unused: Arc::clone(&self.list.unused) })
+        Some(SkillList { entries: Arc::new(entries), ..self.list.clone() })
     }
 
     /// A root that can't be read adds no skills, and is reported among the unused.
@@ -171,7 +171,7 @@ impl Watch {
                 .ok()
                 .filter(|event| !event.need_rescan() && !event.paths.is_empty())
                 .map(|event| event.paths);
-            match (&mut *lock(&shared), paths) {
+            match (&mut *shared.lock(), paths) {
                 (Some(known), Some(paths)) if known.len() < TRACKED_PATHS => known.extend(paths),
                 (known, _) => *known = None,
             }
@@ -191,7 +191,7 @@ impl Watch {
     }
 
     fn is_stale(&self) -> bool {
-        lock(&self.changed).as_ref().is_none_or(|paths| !paths.is_empty())
+        self.changed.lock().as_ref().is_none_or(|paths| !paths.is_empty())
             || Instant::now() > self.trusted_until
     }
 }

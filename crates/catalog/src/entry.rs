@@ -1,16 +1,11 @@
-use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use knowhow_skill::{
-    File, FileInfo, FilePath, FolderSkill, Invocation, Problem, Skill, SkillDraft, SkillName,
-};
-use knowhow_store::{SkillRow, Store};
+use knowhow_skill::{FolderSkill, Invocation, Problem, Skill, SkillName};
+use knowhow_store::SkillRow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::space::Stored;
-use crate::{ActionError, unblocked};
+use crate::Opened;
 
 /// Where a skill comes from, in order of precedence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -49,25 +44,6 @@ pub(crate) enum Body {
     Unresolved,
 }
 
-/// A skill's instructions, and the way to its files.
-#[derive(Debug, Clone)]
-pub struct Opened {
-    /// Without frontmatter.
-    pub instructions: Arc<str>,
-    /// The other keys, as YAML.
-    pub frontmatter: Arc<str>,
-    /// By path.
-    pub files: Arc<[FileInfo]>,
-    place: Place,
-}
-
-#[derive(Debug, Clone)]
-enum Place {
-    Memory(Arc<BTreeMap<FilePath, File>>),
-    Folder(Arc<PathBuf>),
-    Store(Arc<Stored>),
-}
-
 impl Entry {
     pub(crate) fn unresolved(name: SkillName, description: String) -> Self {
         Self {
@@ -81,14 +57,9 @@ impl Entry {
     }
 
     pub(crate) fn declared(skill: Skill) -> Self {
-        let opened = Opened {
-            files: skill.file_list().into(),
-            place: Place::Memory(Arc::new(skill.files)),
-            ..Opened::without_files(&skill.instructions, &skill.frontmatter)
-        };
         Self {
             invocation: skill.invocation,
-            body: Body::Held(opened),
+            body: Body::Held(Opened::declared(&skill)),
             ..Self::unresolved(skill.name, skill.description)
         }
     }
@@ -100,12 +71,7 @@ impl Entry {
         problems: Vec<Problem>,
     ) -> Self {
         let FolderSkill { folder, document, files, .. } = skill;
-        let place = Place::Folder(Arc::new(folder));
-        let body = Body::Held(Opened {
-            files: files.into(),
-            place,
-            ..Opened::without_files(&document.instructions, &document.extra)
-        });
+        let body = Body::Held(Opened::in_folder(folder, &document, files));
         Self {
             name,
             description: document.description,
@@ -175,59 +141,5 @@ impl Entry {
     pub(crate) fn has_files(&self) -> bool {
         matches!(&self.body, Body::Stored(row) if row.revision.file_count > 0)
             || self.held().is_some_and(|held| !held.files.is_empty())
-    }
-}
-
-impl Opened {
-    pub(crate) fn without_files(instructions: &str, frontmatter: &str) -> Self {
-        let place = Place::Memory(Arc::default());
-        Self {
-            instructions: instructions.into(),
-            frontmatter: frontmatter.into(),
-            files: Arc::default(),
-            place,
-        }
-    }
-
-    /// Reads a revision's instructions, and none of its files.
-    pub async fn stored(store: &Store, row: SkillRow) -> Result<Self, ActionError> {
-        let stored = Stored::open(store, row).await?;
-        let texts = Self::without_files(&stored.instructions().await?, stored.frontmatter());
-        Ok(Self { files: stored.files().into(), place: Place::Store(Arc::new(stored)), ..texts })
-    }
-
-    /// The bytes of one of its files, or `None` if it has no such file.
-    pub async fn file(&self, path: &str) -> Result<Option<Arc<[u8]>>, ActionError> {
-        let listed = |path: &FilePath| self.files.binary_search_by(|file| file.path.cmp(path)).is_ok();
-        let Some(path) = path.parse().ok().filter(listed) else { return Ok(None) };
-        match self.place.clone() {
-            Place::Memory(files) => Ok(files.get(&path).map(|file| Arc::clone(&file.bytes))),
-            Place::Store(stored) => stored.file(&path).await,
-            Place::Folder(folder) => {
-                let unreadable =
-                    |path, cause| ActionError::Input(format!("The file \"{path}\" can't be read: {cause}."));
-                unblocked(move || {
-                    knowhow_skill::read_file(&folder, &path).map_err(|cause| unreadable(path, cause))
-                })
-                .await
-                .map(|bytes| Some(bytes.into()))
-            }
-        }
-    }
-
-    /// The SHA-256 of one of its files in hex, if that is known without reading it.
-    pub fn digest(&self, path: &FilePath) -> Option<&str> {
-        if let Place::Store(stored) = &self.place { stored.digest(path) } else { None }
-    }
-
-    /// The whole skill with every file, under the valid name that is closest to `name`.
-    pub async fn skill(&self, name: &str, description: &str) -> Result<Skill, ActionError> {
-        let mut draft = SkillDraft::new(SkillName::derive(name).as_str(), description, &*self.instructions);
-        draft.frontmatter = self.frontmatter.to_string();
-        for FileInfo { path, executable, .. } in self.files.iter() {
-            let bytes = self.file(path).await?.ok_or(ActionError::Gone)?;
-            draft.files.push((path.to_string(), File { bytes, executable: *executable }));
-        }
-        Ok(draft.check_imported()?)
     }
 }

@@ -20,6 +20,7 @@ mod entry;
 mod find_skills;
 mod finder;
 mod listing;
+mod opened;
 mod pages;
 mod prompt;
 mod read_skill;
@@ -29,10 +30,11 @@ mod space;
 
 pub use catalog::{Catalog, CatalogError, Sources};
 pub use dir::DirSkillResolver;
-pub use entry::{Entry, Opened, Source};
+pub use entry::{Entry, Source};
 pub use find_skills::{FIND_SKILLS, find_skills_spec};
 pub use finder::{Audience, Match, Patience, Progress, Ranked};
 pub use listing::{ListForm, Listed, Listing};
+pub use opened::{OPENED_AT_ONCE, Opened};
 pub use read_skill::{READ_SKILL, argument, read_skill_spec};
 pub use resolver::{SkillList, SkillResolver, Unused};
 pub use snapshot::{Found, Snapshot};
@@ -40,7 +42,3 @@ pub use space::{
     Action, ActionError, Editor, ImportItem, ImportOptions, ImportOutcome, ImportReport, NewFile, NewSkill,
     OnConflict, Origin, SkillPatch, diff, unblocked,
 };
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -1,13 +1,14 @@
 //! The tool that reads skills. Every wrong guess is answered with what there is.
 
 use std::collections::HashSet;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
 use knowhow_chat::{Tool, ToolError, TurnInfo, one_line};
 use knowhow_model::ToolSpec;
 use knowhow_search::nearest_names;
 use knowhow_skill::{FilePath, is_skill_md};
 use knowhow_store::StoreError;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::find_skills::described;
@@ -188,7 +189,7 @@ impl ReadSkill {
 }
 
 fn is_first(seen: &Mutex<HashSet<String>>, name: &str) -> bool {
-    crate::lock(seen).insert(name.to_owned())
+    seen.lock().insert(name.to_owned())
 }
 
 /// A tool's argument as trimmed text. Models write a number for a name, and a string for a number.

@@ -35,6 +35,7 @@ impl<R: SkillResolver + ?Sized> SkillResolver for Arc<R> {
 #[derive(Debug, Clone, Default)]
 pub struct SkillList {
     pub(crate) entries: Arc<BTreeMap<SkillName, Arc<Entry>>>,
+    pub(crate) odd_names: Arc<[SkillName]>,
     pub(crate) unused: Arc<[Unused]>,
 }
 
@@ -53,7 +54,8 @@ impl SkillList {
         for entry in entries {
             by_name.entry(entry.name.clone()).or_insert_with(|| Arc::new(entry));
         }
-        Self { entries: Arc::new(by_name), unused: unused.into() }
+        let odd_names = by_name.keys().filter(|name| !name.is_conventional()).cloned().collect();
+        Self { entries: Arc::new(by_name), odd_names, unused: unused.into() }
     }
 
     /// Whether one is a clone of the other, or both are empty.

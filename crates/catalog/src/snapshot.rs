@@ -1,6 +1,7 @@
 //! The one lookup behind the `skill` field, `read_skill` and every front end.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,7 +9,6 @@ use knowhow_skill::{Problem, SkillName};
 use knowhow_store::Store;
 use uuid::Uuid;
 
-use crate::entry::Body;
 use crate::finder::Finder;
 use crate::{ActionError, Entry, Opened, SkillList, SkillResolver, Source, Unused};
 
@@ -67,8 +67,27 @@ impl Snapshot {
         if let Some(only) = &self.only {
             return only.iter().filter_map(|name| self.entry(name)).collect();
         }
-        let last_wins = self.lists.iter().rev().flat_map(|list| list.entries.iter());
-        last_wins.collect::<BTreeMap<_, _>>().into_values().collect()
+        let mut entries: Vec<_> = self.lists.iter().flat_map(|list| list.entries.iter()).collect();
+        entries.sort_by_key(|(name, _)| *name);
+        entries.dedup_by_key(|(name, _)| *name);
+        entries.into_iter().map(|(_, entry)| entry).collect()
+    }
+
+    /// The [`entries`](Self::entries) whose names come after `name`. Only those that are taken cost anything.
+    pub fn entries_after<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Arc<Entry>> {
+        let first_after = |name: &str| {
+            let after = (Bound::Excluded(name), Bound::Unbounded);
+            let firsts = self.lists.iter().filter_map(|list| list.entries.range::<str, _>(after).next());
+            firsts.min_by_key(|(name, _)| *name).map(|(_, entry)| entry)
+        };
+        std::iter::successors(first_after(name), move |last| first_after(&last.name))
+            .filter(|entry| self.may_have(&entry.name))
+    }
+
+    /// The [`entries`](Self::entries) whose names the open spec doesn't allow.
+    pub fn oddly_named(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        let names: BTreeSet<_> = self.lists.iter().flat_map(|list| list.odd_names.iter()).collect();
+        names.into_iter().filter(|name| self.may_have(name)).filter_map(|name| self.entry(name))
     }
 
     /// What was skipped or shadowed.
@@ -94,16 +113,25 @@ impl Snapshot {
         let Some(name) = name.trim().parse().ok().filter(|name: &SkillName| self.may_have(name)) else {
             return Ok(None);
         };
-        let listed = self.entry(&name);
-        let text = match listed.map(|entry| &entry.body) {
-            Some(Body::Held(text)) => text.clone(),
-            Some(Body::Stored(row)) => match Opened::stored(&self.store, (**row).clone()).await {
-                Err(ActionError::Gone) => return Ok(None),
-                opened => opened?,
-            },
-            Some(Body::Unresolved) | None => return Ok(self.resolve(name, listed).await),
-        };
-        Ok(listed.map(|entry| Found { entry: Arc::clone(entry), text }))
+        match self.entry(&name) {
+            Some(entry) => Ok(self.open(std::slice::from_ref(entry)).await?.pop().flatten()),
+            None => Ok(self.resolve(name, None).await),
+        }
+    }
+
+    /// Some of its entries with their instructions, in their order. One may have gone since it was listed.
+    pub async fn open(&self, entries: &[Arc<Entry>]) -> Result<Vec<Option<Found>>, ActionError> {
+        let mut found = Vec::with_capacity(entries.len());
+        for (entry, text) in entries.iter().zip(Opened::each(&self.store, entries).await?) {
+            found.push(match text {
+                _ if entry.source() == Source::Resolver => {
+                    self.resolve(entry.name.clone(), Some(entry)).await
+                }
+                Err(ActionError::Gone) => None,
+                text => Some(Found { entry: Arc::clone(entry), text: text? }),
+            });
+        }
+        Ok(found)
     }
 
     async fn resolve(&self, name: SkillName, listed: Option<&Arc<Entry>>) -> Option<Found> {

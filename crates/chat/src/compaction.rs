@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use knowhow_model::{Message, Model, Request, Stop, Usage};
+use knowhow_model::{Message, Model, ModelError, Profile, Request, Stop, Usage};
 use knowhow_store::{MessageRow, Role, StoreError, SummaryRow};
 
 use crate::history::{Detail, History, Refused};
@@ -47,6 +47,19 @@ pub(crate) fn request_tokens(request: &Request) -> usize {
         .map(|tool| tokens(&tool.description) + tokens(&tool.parameters.to_string()))
         .sum();
     tools + tokens(&request.system) + message_tokens(&request.messages)
+}
+
+/// Refuses a prompt that the model's server would cut without a word.
+pub(crate) fn check_fit(
+    request: &Request,
+    Profile { context, drops_overflow, .. }: &Profile,
+) -> Result<(), ModelError> {
+    if *drops_overflow && request_tokens(request) > *context {
+        return Err(ModelError::ContextFull(format!(
+            "it is taken to hold {context} tokens. If it holds more, set its `context`, or KNOWHOW_MODEL_CONTEXT."
+        )));
+    }
+    Ok(())
 }
 
 /// One compaction of one agent's history.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use knowhow_model::{Controls, Delta, Message, ModelError, OnDelta, Reply, Stop, ToolSpec};
+use knowhow_model::{Controls, Delta, Message, OnDelta, Reply, Stop, ToolSpec};
 
-use crate::compaction::request_tokens;
+use crate::compaction::check_fit;
 use crate::live::Live;
 use crate::prompt::Prompt;
 use crate::tool_calls::{Called, Toolbox, give_unique_ids};
@@ -46,13 +46,7 @@ impl TurnSpec {
         let (toolbox, unfollowed) = (Toolbox::new(tools, Duration::ZERO), Live::new(None));
         let (info, profile, mut whole) = (Arc::new(self.info), self.model.profile(), Reply::default());
         for _ in 0..=TOOL_STEPS {
-            if profile.drops_overflow && request_tokens(&request) > profile.context {
-                return Err(ModelError::ContextFull(format!(
-                    "it is taken to hold {} tokens.",
-                    profile.context
-                ))
-                .into());
-            }
+            check_fit(&request, profile)?;
             let mut needs_gap = !whole.text.is_empty();
             let mut pass_on = |delta: Delta<'_>| {
                 if matches!(delta, Delta::Text(text) if !text.is_empty()) && std::mem::take(&mut needs_gap) {

@@ -21,13 +21,13 @@ mod event;
 mod exchange;
 mod history;
 mod live;
-mod prefix;
 mod prompt;
 mod question;
 mod record;
 mod relay;
 mod run;
 mod seats;
+mod spec;
 mod telemetry;
 mod text;
 mod tool;
@@ -43,10 +43,11 @@ pub use live::Turn;
 pub use question::{Preview, PreviewFormat, Question};
 pub use record::{PrefixChange, Records, Section, SentPrompt, TurnFacts, TurnRecord, TurnStatus};
 pub use seats::{Seat, Seats};
+pub use spec::TurnSpec;
 pub use telemetry::SPANS;
 pub use text::{fenced, one_line};
 pub use tool::{FnTool, Proposal, Tool, ToolError};
-pub use turns::{Chat, Timing, TurnSpec};
+pub use turns::{Chat, Timing};
 
 /// The longest message that a user may send, and the longest result that a tool may give.
 pub const MESSAGE_BYTES: usize = 1 << 20;

@@ -1,9 +1,10 @@
 //! A running turn's events. Any number of followers read one log, so a slow one costs no memory and
 //! holds up nobody.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use knowhow_model::Delta;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -106,16 +107,16 @@ impl Live {
     }
 
     pub(crate) fn has_ended(&self) -> bool {
-        self.log().has_ended()
+        self.log.lock().has_ended()
     }
 
     pub(crate) fn push(&self, event: Event) {
-        self.log().events.push(event);
+        self.log.lock().events.push(event);
         self.on_change.notify_waiters();
     }
 
     pub(crate) fn push_delta(&self, delta: Delta) {
-        let mut log = self.log();
+        let mut log = self.log.lock();
         match (log.events.last_mut(), delta) {
             (_, Delta::Text("") | Delta::Reasoning("")) => return,
             (Some(Event::Text(text)), Delta::Text(more))
@@ -131,7 +132,7 @@ impl Live {
     pub(crate) fn ask(&self, question: Question) -> oneshot::Receiver<bool> {
         let call = question.call.clone();
         let (answer, answered) = oneshot::channel();
-        let mut log = self.log();
+        let mut log = self.log.lock();
         log.question = Some((log.events.len(), answer));
         log.events.extend([Event::Confirm(question), Event::ToolCall(call)]);
         drop(log);
@@ -145,7 +146,7 @@ impl Live {
         is_meant: impl Fn(usize, &Question) -> bool,
         approved: bool,
     ) -> Option<usize> {
-        let Log { events, question, answers, .. } = &mut *self.log();
+        let Log { events, question, answers, .. } = &mut *self.log.lock();
         let (at, answer) =
             question.take_if(|(at, _)| matches!(&events[*at], Event::Confirm(q) if is_meant(*at, q)))?;
         answer.send(approved).ok()?;
@@ -155,7 +156,7 @@ impl Live {
 
     /// What a mirror needs to catch up from `cursor`, which is moved to the end.
     pub(crate) fn since(&self, cursor: &mut Cursor) -> (Vec<Event>, Questions) {
-        let log = self.log();
+        let log = self.log.lock();
         let Cursor { index, offset } = std::mem::replace(cursor, log.end());
         let unread = log.events[index..].iter().enumerate().filter_map(|(at, event)| match event {
             Event::Text(text) | Event::Reasoning(text) if at == 0 => {
@@ -172,7 +173,7 @@ impl Live {
         events: Vec<Event>,
         questions: Questions,
     ) -> Option<(usize, oneshot::Receiver<bool>)> {
-        let mut log = self.log();
+        let mut log = self.log.lock();
         for event in events {
             match (log.events.last_mut(), event) {
                 (Some(Event::Text(text)), Event::Text(more))
@@ -200,15 +201,11 @@ impl Live {
     async fn until<T>(&self, mut check: impl FnMut(&Log) -> Option<T>) -> T {
         loop {
             let change = self.on_change.notified();
-            if let Some(found) = check(&self.log()) {
+            if let Some(found) = check(&self.log.lock()) {
                 return found;
             }
             change.await;
         }
-    }
-
-    fn log(&self) -> MutexGuard<'_, Log> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -241,7 +238,7 @@ impl Turn {
     #[must_use]
     pub fn from_now(mut self) -> Self {
         let live = Arc::clone(&self.live);
-        let log = live.log();
+        let log = live.log.lock();
         self.cursor = log.end();
         self.cursor.index -= usize::from(log.has_ended());
         self
@@ -255,16 +252,11 @@ impl Turn {
 
     /// Answers the open [`Event::Confirm`]. False if there is none.
     pub fn confirm(&self, approved: bool) -> bool {
-        self.confirm_call(None, approved)
+        self.answer(None, approved).is_some()
     }
 
-    /// Like [`confirm`](Self::confirm), but with a call's id, a late answer can't approve the call after it.
-    pub fn confirm_call(&self, id: Option<&str>, approved: bool) -> bool {
-        self.answer(id, approved).is_some()
-    }
-
-    /// Like [`confirm_call`](Self::confirm_call), but it waits to learn that no other answer came first. That can
-    /// happen to a turn in another process.
+    /// Like [`confirm`](Self::confirm), but with a call's id, a late answer can't approve the call after it. It also
+    /// waits to learn that no other answer came first, as can happen to a turn in another process.
     pub async fn decide(&self, id: Option<&str>, approved: bool) -> bool {
         let Some(at) = self.answer(id, approved) else { return false };
         let settled = |log: &Log| {
@@ -290,7 +282,7 @@ impl Turn {
                 self.confirm(false);
             }
         }
-        match self.live.log().events.last() {
+        match self.live.log.lock().events.last() {
             Some(Event::Ended(outcome)) => outcome.clone(),
             _ => unreachable!("events run out only after the end"),
         }

@@ -1,11 +1,12 @@
 //! The turn loop: ask the model, run its tools, and ask again.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use knowhow_model::{Message, Model, ModelError, Reply, Request, Stop, ToolCall, Usage};
 use knowhow_store::{Lease, MessageRow, Store};
+use parking_lot::Mutex;
 
-use crate::compaction::{Compaction, message_tokens, request_tokens};
+use crate::compaction::{Compaction, check_fit, message_tokens, request_tokens};
 use crate::history::{self, History, Reads, Refused};
 use crate::live::Live;
 use crate::tool_calls::{Called, Toolbox, give_unique_ids};
@@ -104,11 +105,11 @@ impl Run {
     }
 
     pub(crate) fn usage(&self) -> Usage {
-        *self.usage.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.usage.lock()
     }
 
     fn add_usage(&self, more: Usage) {
-        *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += more;
+        *self.usage.lock() += more;
     }
 
     async fn ask(&self, draft: &mut Draft) -> Result<Reply, ChatError> {
@@ -124,12 +125,7 @@ impl Run {
                 compacted => drop(compacted?),
             }
         }
-        if self.model.profile().drops_overflow && request_tokens(&draft.request) > context {
-            let advice = format!(
-                "it is taken to hold {context} tokens. If it holds more, set its `context`, or KNOWHOW_MODEL_CONTEXT."
-            );
-            return Err(ModelError::ContextFull(advice).into());
-        }
+        check_fit(&draft.request, self.model.profile())?;
         let mut refits = 0;
         loop {
             match self.model.complete(&draft.request, &mut |delta| self.live.push_delta(delta)).await {

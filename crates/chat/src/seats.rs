@@ -1,6 +1,7 @@
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
@@ -35,7 +36,7 @@ impl Seats {
     }
 
     pub fn take(self: &Arc<Self>, user: Uuid) -> Option<Seat> {
-        let mut by_user = self.by_user.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_user = self.by_user.lock();
         if by_user.get(&user).copied().unwrap_or_default() >= self.most {
             self.refused.inc();
             return None;
@@ -48,7 +49,7 @@ impl Seats {
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        let mut by_user = self.seats.by_user.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_user = self.seats.by_user.lock();
         match by_user.get_mut(&self.user) {
             Some(held) if *held > 1 => *held -= 1,
             _ => drop(by_user.remove(&self.user)),

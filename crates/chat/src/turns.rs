@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use knowhow_model::{Image, Model, OnDelta, Placement, Reply, Request};
+use knowhow_model::{OnDelta, Reply, Request};
 use knowhow_store::{Conflict, Lease, MessageRow, PrefixRow, Store, StoreError};
+use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -18,16 +19,12 @@ use tracing::Instrument;
 use uuid::Uuid;
 
 use crate::live::Live;
-use crate::prompt::Prompt;
 use crate::record::{Ending, TurnStatus};
 use crate::relay::{Mirrors, Source, TICK};
 use crate::run::{End, Run};
 use crate::telemetry::{Metrics, Observation, record_failure, turn_span};
 use crate::tool_calls::Toolbox;
-use crate::{
-    Addition, ChatError, Context, Event, Given, MESSAGE_BYTES, Outcome, Seat, Seats, Tool, Turn, TurnInfo,
-    history, one_line,
-};
+use crate::{ChatError, Event, Given, Outcome, Seat, Seats, Turn, TurnSpec, history, one_line};
 
 const TITLE_CHARS: usize = 80;
 /// How soon a write is tried again while the database is unavailable.
@@ -45,35 +42,6 @@ pub struct Timing {
 impl Default for Timing {
     fn default() -> Self {
         Self { lease: Duration::from_secs(12), confirmation: Duration::from_mins(5) }
-    }
-}
-
-/// All that a turn is made from.
-pub struct TurnSpec {
-    pub info: TurnInfo,
-    pub images: Vec<Image>,
-    pub label: Option<String>,
-    pub model: Arc<dyn Model>,
-    pub placement: Placement,
-    /// Their text goes in the prompt in this order.
-    pub contexts: Vec<Arc<dyn Context>>,
-    pub tools: Vec<Arc<dyn Tool>>,
-}
-
-impl TurnSpec {
-    /// Asks each context, and lays out what they give. It takes the contexts, the images and the tools.
-    pub(crate) async fn prompt(&mut self) -> Result<Prompt, ChatError> {
-        let Self { info, images, placement, contexts, tools, .. } = self;
-        if info.message.len() > MESSAGE_BYTES {
-            return Err(ChatError::MessageTooLong(info.message.len()));
-        }
-        let mut additions = Vec::new();
-        for context in std::mem::take(contexts) {
-            additions.push(context.add(info).await.map_err(|error| ChatError::Context(error.to_string()))?);
-        }
-        tools.retain(|tool| tool.is_offered(info));
-        additions.push(Addition { tools: std::mem::take(tools), ..Addition::default() });
-        Prompt::new(additions, *placement, info.message.clone(), std::mem::take(images))
     }
 }
 
@@ -197,7 +165,7 @@ impl Chat {
         let mut patience = grace;
         while tokio::time::timeout(patience, self.tasks.wait()).await.is_err() {
             self.out_of_grace.cancel();
-            self.running().turns.values().for_each(|live| live.cancelled.cancel());
+            self.running.lock().turns.values().for_each(|live| live.cancelled.cancel());
             patience = Duration::from_millis(100);
         }
         self.stopped.cancel();
@@ -265,7 +233,7 @@ impl Chat {
                 observation.end(Err(error));
             }
         }
-        let mut running = self.running();
+        let mut running = self.running.lock();
         if running.turns.get(&lease.conversation_id).is_some_and(|current| current.id == live.id) {
             running.turns.remove(&lease.conversation_id);
         }
@@ -304,7 +272,7 @@ impl Chat {
     }
 
     fn register(self: &Arc<Self>, conversation_id: Uuid, live: &Arc<Live>) {
-        let mut running = self.running();
+        let mut running = self.running.lock();
         running.turns.insert(conversation_id, Arc::clone(live));
         if !std::mem::replace(&mut running.is_relaying, true) {
             self.tasks.spawn(Arc::clone(self).relay());
@@ -317,7 +285,7 @@ impl Chat {
         loop {
             tokio::time::sleep(TICK).await;
             {
-                let mut running = self.running();
+                let mut running = self.running.lock();
                 if running.turns.is_empty() && source.is_idle() {
                     running.is_relaying = false;
                     return;
@@ -328,10 +296,6 @@ impl Chat {
     }
 
     fn live(&self, conversation_id: Uuid) -> Option<Arc<Live>> {
-        self.running().turns.get(&conversation_id).cloned()
-    }
-
-    fn running(&self) -> MutexGuard<'_, Running> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+        self.running.lock().turns.get(&conversation_id).cloned()
     }
 }

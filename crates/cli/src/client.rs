@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, IF_MATCH};
 use axum::http::{Method, Request};
 use axum::{Extension, Router};
 use knowhow::model::is_loopback;
-use knowhow::{Builder, Code, Knowhow, Me, Page, PageRequest};
+use knowhow::{AgentInfo, Builder, Code, Knowhow, Me, Page, PageRequest};
 use knowhow_mcp_client::Servers;
 use knowhow_server::Refusal;
 use reqwest::{Response, Url};
@@ -259,4 +259,17 @@ pub(crate) fn http_client(url: &Url) -> reqwest::ClientBuilder {
     let client = reqwest::Client::builder().user_agent(concat!("knowhow/", env!("CARGO_PKG_VERSION")));
     let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5));
     if is_loopback(url) { client.no_proxy() } else { client }
+}
+
+/// The agent with this name or id, or else the default one.
+pub(crate) fn find_agent(agents: &[AgentInfo], key: Option<&str>) -> anyhow::Result<AgentInfo> {
+    let is_meant = |agent: &&AgentInfo| {
+        key.map_or(agent.default, |key| agent.name == key.trim() || key.parse() == Ok(agent.id))
+    };
+    agents.iter().find(is_meant).cloned().ok_or_else(|| {
+        let names = agents.iter().map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", ");
+        let lack =
+            key.map_or("Name an agent with --agent.".to_owned(), |key| format!("No agent {key:?} here."));
+        anyhow!("{lack} The agents: {names}.")
+    })
 }

@@ -5,7 +5,7 @@ mod tools;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{anyhow, bail};
 use knowhow::model::{ModelSpec, Placement};
 use knowhow::{Agent, Builder, SkillDraft, Uuid};
 use knowhow_mcp_client::{ServerSpec, Servers};
@@ -70,10 +70,7 @@ impl AgentTable {
 
 impl Config {
     pub(crate) fn read(path: &Path) -> anyhow::Result<Self> {
-        let shown = path.display();
-        let bytes = std::fs::read(path).with_context(|| format!("{shown} can't be read"))?;
-        let text = knowhow::format::decode(&bytes)
-            .map_err(|problem| anyhow!("{shown}, line {}: {}", problem.line.unwrap_or(1), problem.message))?;
+        let (shown, text) = (path.display(), crate::input::read_text(path)?);
         // TOML keeps a CRLF inside a string, and the prompt mustn't depend on who saved the file.
         let config: Self = toml::from_str(&text.replace("\r\n", "\n").replace('\r', "\n"))
             .map_err(|error| anyhow!("{shown}: {}", error.to_string().trim_end()))?;

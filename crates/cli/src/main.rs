@@ -11,6 +11,7 @@ mod client;
 mod config;
 mod data;
 mod embedder;
+mod input;
 mod mcp;
 mod models;
 mod output;

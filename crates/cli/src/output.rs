@@ -1,7 +1,7 @@
 //! A command's result: as JSON for programs, or as words for people.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -41,13 +41,13 @@ impl Output {
         let widths: [_; N] = std::array::from_fn(|column| {
             rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
         });
-        let mut out = anstream::stdout().lock();
+        let mut lines = String::new();
         for row in rows {
             let pad = |at: usize| format!("{:1$}", row[at], if at + 1 == N { 0 } else { widths[at] });
             let line = (1..N).fold(format!("{BOLD}{}{BOLD:#}", pad(0)), |line, at| line + "  " + &pad(at));
-            writeln!(out, "{}", line.trim_end())?;
+            lines.extend([line.trim_end(), "\n"]);
         }
-        Ok(())
+        Ok(terminal::styled(&lines)?)
     }
 
     /// Also prints a refusal where a program reads the result.

@@ -1,11 +1,8 @@
 //! A server from its start to its end: its caps, its replicas and its shutdown.
 
-use std::fmt::Display;
 use std::num::NonZeroU32;
-use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::anyhow;
 use axum::Router;
 use knowhow::{Comparison, Knowhow, Limits, Replica};
 use knowhow_server::Listening;
@@ -13,8 +10,7 @@ use serde::Deserialize;
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 
-use crate::serve::stop_signal;
-use crate::settings::variable;
+use crate::settings::parsed;
 
 /// With the seconds that follow it, less than the 30 that Kubernetes gives.
 const GRACE_SECONDS: u32 = 20;
@@ -35,11 +31,6 @@ pub(crate) struct Running {
     pub(crate) limits: Limits,
     listening: Listening,
     grace: Duration,
-}
-
-/// A variable's value, as a `T`.
-pub(crate) fn parsed<T: FromStr<Err: Display>>(name: &str) -> anyhow::Result<Option<T>> {
-    variable(name).map(|text| text.parse().map_err(|cause| anyhow!("{name} is wrong: {cause}."))).transpose()
 }
 
 impl Running {
@@ -128,5 +119,19 @@ async fn keep_comparing(replica: Option<&mut Replica>) {
             Err(error) => tracing::warn!("this replica couldn't be compared with the others: {error}"),
         }
         sleep(Replica::INTERVAL).await;
+    }
+}
+
+/// Ctrl-C, or a service manager's SIGTERM.
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    cfg_select! {
+        unix => {
+            use tokio::signal::unix::{SignalKind, signal};
+            let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+            Ok(async move {
+                tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            })
+        }
+        _ => Ok(async { drop(tokio::signal::ctrl_c().await) }),
     }
 }

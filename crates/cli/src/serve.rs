@@ -11,8 +11,8 @@ use tokio::net::TcpListener;
 use crate::client::Access;
 use crate::data;
 use crate::models::{ModelArgs, NO_MODEL};
-use crate::running::{Running, parsed};
-use crate::settings::{AppArgs, Settings, variable};
+use crate::running::{Running, stop_signal};
+use crate::settings::{AppArgs, Settings, parsed, variable};
 use crate::telemetry::{LogFormat, Telemetry};
 use crate::terminal::{self, BOLD};
 
@@ -125,18 +125,4 @@ async fn prepare_search(app: &knowhow::Knowhow) {
         let _ = owner.search_status(&space).await;
     }
     std::future::pending::<()>().await;
-}
-
-/// Ctrl-C, or a service manager's SIGTERM.
-pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    cfg_select! {
-        unix => {
-            use tokio::signal::unix::{SignalKind, signal};
-            let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-            Ok(async move {
-                tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            })
-        }
-        _ => Ok(async { drop(tokio::signal::ctrl_c().await) }),
-    }
 }

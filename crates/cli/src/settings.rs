@@ -1,9 +1,11 @@
 //! Settles each setting: flags beat `KNOWHOW_*` variables, which beat `knowhow.toml`.
 
 use std::env;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use knowhow::{Builder, Database, Knowhow};
 
 use crate::client::Access;
@@ -37,6 +39,11 @@ impl AppArgs {
 /// A variable's value. A blank one counts as unset, as Compose files and CI leave many so.
 pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// A variable's value, as a `T`.
+pub(crate) fn parsed<T: FromStr<Err: Display>>(name: &str) -> anyhow::Result<Option<T>> {
+    variable(name).map(|text| text.parse().map_err(|cause| anyhow!("{name} is wrong: {cause}."))).transpose()
 }
 
 pub(crate) struct Settings {

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use anstream::AutoStream;
 use clap::builder::styling::{AnsiColor, Style};
 
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -28,6 +29,13 @@ pub(crate) fn content(bytes: &[u8]) -> io::Result<()> {
         out.write_all(bytes)?;
     }
     out.flush()
+}
+
+/// Writes lines that have our own styles in one go: line by line, a long list takes longer to print than to make.
+pub(crate) fn styled(lines: &str) -> io::Result<()> {
+    let mut plain_or_styled = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+    plain_or_styled.write_all(lines.as_bytes())?;
+    io::stdout().write_all(&plain_or_styled.into_inner())
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {

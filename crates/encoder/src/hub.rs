@@ -2,10 +2,10 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
 use crate::model::{Config, FILES};
@@ -41,7 +41,7 @@ impl Hub {
     }
 
     pub(crate) fn progress(&self) -> Option<String> {
-        let (done, all) = (*self.fetching.lock().unwrap_or_else(PoisonError::into_inner))?;
+        let (done, all) = (*self.fetching.lock())?;
         let of_all = all.map(|all| format!(" of {}", all.div_ceil(MEGABYTE))).unwrap_or_default();
         Some(format!("Fetching {}: {}{of_all} MB.", self.name, done / MEGABYTE))
     }
@@ -90,6 +90,6 @@ impl Hub {
     }
 
     fn report(&self, fetching: Option<(u64, Option<u64>)>) {
-        *self.fetching.lock().unwrap_or_else(PoisonError::into_inner) = fetching;
+        *self.fetching.lock() = fetching;
     }
 }

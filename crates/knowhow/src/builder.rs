@@ -12,7 +12,7 @@ use prometheus_client::registry::Registry;
 use crate::agent::Agents;
 use crate::app::App;
 use crate::replicas::ReplicaGauges;
-use crate::tokens::hash_token;
+use crate::tokens::{ISSUED, hash_token};
 use crate::{Agent, Knowhow, Limits, SAVE_SKILL, defaults};
 
 /// The names of Knowhow's own tools, which no other tool may have.
@@ -58,6 +58,11 @@ pub enum StartError {
     /// The owner's token couldn't be sent in a header.
     #[error("The owner's token must be printable ASCII, without spaces, and not empty.")]
     Token,
+    /// Whoever holds that token would become the owner, and it could never be revoked.
+    #[error(
+        "The owner's token can't be one that a server gave out. If KNOWHOW_TOKEN holds yours as a client, unset it to serve."
+    )]
+    IssuedToken,
     /// The database can't be opened.
     #[error(transparent)]
     Database(#[from] StoreError),
@@ -180,6 +185,9 @@ impl Builder {
         if self.owner_token.as_ref().is_some_and(|t| t.is_empty() || !t.bytes().all(|b| b.is_ascii_graphic()))
         {
             return Err(StartError::Token);
+        }
+        if self.owner_token.as_ref().is_some_and(|token| token.starts_with(ISSUED)) {
+            return Err(StartError::IssuedToken);
         }
         self.other_models.extend(self.model.clone());
         let model = self.model.unwrap_or_else(|| Arc::new(OfflineModel::default()));

@@ -32,18 +32,16 @@ mod builder;
 mod connect;
 mod conversations;
 mod defaults;
-mod drafts;
 mod error;
-mod exchanges;
 mod operations;
 mod page;
+mod records;
 mod replicas;
 mod sessions;
 mod skills;
 mod spaces;
 mod tokens;
 mod turns;
-mod usage;
 mod users;
 
 pub use access::{Caller, Role};
@@ -56,9 +54,9 @@ pub use conversations::{ChatMessage, Conversation, ConversationQuery, Speaker, T
 pub use defaults::planning;
 pub use error::{Code, Error, Result};
 pub use knowhow_catalog::{
-    Action, DirSkillResolver, Entry, ImportItem, ImportOptions, ImportOutcome, ImportReport, ListForm,
-    Listed, NewFile, NewSkill, OnConflict, Origin, SkillList, SkillPatch, SkillResolver, Snapshot, Source,
-    Unused,
+    Action, DirSkillResolver, Entry, FIND_SKILLS, ImportItem, ImportOptions, ImportOutcome, ImportReport,
+    ListForm, Listed, NewFile, NewSkill, OnConflict, Origin, READ_SKILL, SkillList, SkillPatch,
+    SkillResolver, Snapshot, Source, Unused,
 };
 pub use knowhow_chat::{
     Addition, Answer, Context, Event, Exchange, FnTool, Named, Outcome, PrefixChange, Preview, PreviewFormat,

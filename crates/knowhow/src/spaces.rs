@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use crate::access::{check_name, must_be_active};
 use crate::error::name_taken;
-use crate::{Caller, Error, Page, PageRequest, Result, Role};
+use crate::{Caller, Code, Error, Page, PageRequest, Result, Role};
 
 /// A team's place: its skills, members and conversations.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -68,6 +68,11 @@ impl Caller {
         Ok(self.describe(self.space_as(space, Role::Guest).await?))
     }
 
+    /// The space with this name or id, or else the caller's own, if they have at least `role` in it.
+    pub async fn space_for(&self, space: Option<&str>, role: Role) -> Result<Space> {
+        Ok(self.describe(self.space_or_own(space, role).await?))
+    }
+
     /// For the owner.
     pub async fn create_space(&self, name: &str) -> Result<Space> {
         self.must_be_owner()?;
@@ -91,6 +96,21 @@ impl Caller {
         let space = self.space_as(space, Role::Member).await?;
         Ok(page
             .page(self.app.store.members(space.id, page.after(), page.rows()).await?, |row| row.name.clone()))
+    }
+
+    /// Like [`set_member`](Self::set_member), but it refuses one who is a member already.
+    pub async fn add_member(&self, space: &str, user: &str, role: Role) -> Result<Member> {
+        let (id, found) = (self.space_as(space, Role::Manager).await?.id, self.find_user(user).await?);
+        if self
+            .app
+            .store
+            .space(&id.to_string(), found.id)
+            .await?
+            .is_some_and(|space| space.is_manager.is_some())
+        {
+            return Err(Error::new(Code::NameTaken, "They are a member already. Change their role instead."));
+        }
+        self.set_member(space, user, role).await
     }
 
     /// Adds a user to a space, or changes their role. For its managers.

@@ -10,6 +10,8 @@ use uuid::Uuid;
 use crate::error::quoted;
 use crate::{Caller, Code, Error, Page, PageRequest, Result, Role};
 
+/// Starts each token that a server gives out, so that none can be taken for an owner's.
+pub(crate) const ISSUED: &str = "khu_";
 const GUEST_SECONDS: u32 = 60 * 60;
 const MOST_GUEST_SECONDS: u32 = 24 * GUEST_SECONDS;
 const MOST_ORIGINS: usize = 20;
@@ -91,9 +93,13 @@ impl From<TokenRow> for Token {
 ///
 /// If the system has no source of randomness.
 pub fn random_token() -> String {
-    let mut secret = [0; 32];
-    getrandom::fill(&mut secret).expect("the system has a source of randomness");
-    format!("kh_{}", URL_SAFE_NO_PAD.encode(secret))
+    secret("kh_")
+}
+
+fn secret(mark: &str) -> String {
+    let mut bits = [0; 32];
+    getrandom::fill(&mut bits).expect("the system has a source of randomness");
+    format!("{mark}{}", URL_SAFE_NO_PAD.encode(bits))
 }
 
 pub(crate) fn hash_token(token: &str) -> String {
@@ -182,7 +188,7 @@ impl Caller {
             // From the end of this second, so that it lasts no less than was asked.
             expires_at: seconds.map(|seconds| created_at + SignedDuration::from_secs(i64::from(seconds) + 1)),
         };
-        let token = random_token();
+        let token = secret(ISSUED);
         self.app.store.create_token(&row, &hash_token(&token)).await?;
         Ok(IssuedToken { token, about: row.into() })
     }

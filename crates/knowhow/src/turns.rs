@@ -110,13 +110,8 @@ impl Caller {
         answer_of(self.send(conversation, input).await?.finish().await)
     }
 
-    /// Answers the conversation's waiting tool call, and gives its turn from there on.
-    pub async fn confirm(&self, conversation: Uuid, approved: bool) -> Result<Turn> {
-        self.confirm_call(conversation, None, approved).await
-    }
-
-    /// Like [`confirm`](Self::confirm), but given a call's id, it answers no other call.
-    pub async fn confirm_call(&self, conversation: Uuid, call: Option<&str>, approved: bool) -> Result<Turn> {
+    /// Answers the conversation's waiting tool call, and gives its turn from there on. Given a call's id, it answers no other.
+    pub async fn confirm(&self, conversation: Uuid, call: Option<&str>, approved: bool) -> Result<Turn> {
         match self.running_turn(conversation).await?.map(Turn::from_now) {
             Some(turn) if turn.decide(call, approved).await => Ok(turn),
             _ => Err(Error::new(Code::NoPendingConfirmation, "No tool call waits for an answer.")),

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::error::Error;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Url, redirect};
 use rmcp::RoleClient;
@@ -130,7 +131,7 @@ impl Endpoint {
             _ => self.describe(&error),
         };
         let _ = tokio::time::timeout(Duration::from_secs(1), log.join_next()).await;
-        for line in last_lines.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+        for line in last_lines.lock().iter() {
             words.extend(["\n  ", line]);
         }
         Err(Failure { words, was_refused: matches!(error, ClientInitializeError::JsonRpcError(_)) })
@@ -184,7 +185,7 @@ async fn read_log(name: String, stderr: ChildStderr, last_lines: Arc<Mutex<VecDe
     while let Ok(1..) = (&mut stderr).take(LINE_BYTES).read_until(b'\n', &mut bytes).await {
         let line = String::from_utf8_lossy(&bytes).trim_end().replace(char::is_control, " ");
         tracing::info!("MCP server {name}: {line}");
-        let mut last_lines = last_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last_lines = last_lines.lock();
         if last_lines.len() == LAST_LINES {
             last_lines.pop_front();
         }

@@ -35,6 +35,10 @@ use crate::server::Server;
 pub use crate::spec::ServerSpec;
 pub use crate::tool::McpTool;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tools.md")]
+struct ManualPage;
+
 /// How long the start waits for a server whose tools are remembered.
 const SHORT_WAIT: Duration = Duration::from_secs(10);
 

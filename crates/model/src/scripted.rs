@@ -1,5 +1,7 @@
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::{Delta, Model, ModelError, OnDelta, Placement, Profile, Reply, Request, ToolCall};
 
@@ -84,16 +86,12 @@ impl ScriptedModel {
 
     /// Every request so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        self.state().requests.clone()
+        self.state.lock().requests.clone()
     }
 
     fn then(self, step: Step) -> Self {
-        self.state().script.push_back(step);
+        self.state.lock().script.push_back(step);
         self
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -105,7 +103,7 @@ impl Model for ScriptedModel {
 
     async fn complete(&self, request: &Request, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
         let step = {
-            let mut state = self.state();
+            let mut state = self.state.lock();
             state.requests.push(request.clone());
             state.script.pop_front()
         };

@@ -8,6 +8,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use knowhow_search::{Among, Analyzer, Index, Query, rank};
+use knowhow_skill::SkillName;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, root, queries] = &std::env::args().collect::<Vec<_>>()[..] else {
@@ -25,16 +26,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     for size in [10_000, 100_000] {
         let (mut index, mut analyzer) = (Index::default(), Analyzer::default());
-        let mut insert = |number: usize| {
+        let mut skill = |number: usize| {
             let (name, head) = skills[number % skills.len()];
             let (_, body) = skills[(number + number / skills.len()) % skills.len()];
             let document = analyzer.document(name, &head.description, &body.instructions);
-            format!("s{number}").parse().map(|name| index.insert(name, document))
+            (SkillName::derive(&format!("s{number}")), document)
         };
         let started = Instant::now();
-        (0..size).try_for_each(&mut insert)?;
+        (0..size).step_by(2000).for_each(|first| index.insert((first..first + 2000).map(&mut skill)));
         let (build, started) = (started.elapsed(), Instant::now());
-        (0..100).try_for_each(&mut insert)?;
+        (0..100).for_each(|number| index.insert([skill(number)]));
         let change = started.elapsed() / 100;
 
         let time = |query: &&str| {

@@ -37,18 +37,26 @@ impl Posting {
 }
 
 impl Index {
-    /// Adds a skill, or replaces the one with this name. It has no vector yet.
-    pub fn insert(&mut self, name: SkillName, document: Document) {
-        self.remove(&name);
-        let slot = self.free.pop().unwrap_or_else(|| {
-            self.skills.push(None);
-            self.skills.len() - 1
-        });
-        for (term, weight) in document.terms.iter().zip(&document.weights) {
-            self.postings.entry(*term).or_default().insert(Posting::new(*weight, slot));
+    /// Adds skills, or replaces those with their names, which must all differ. They have no vectors yet.
+    ///
+    /// Many at once are far quicker, as each term's postings are then fetched from memory once.
+    pub fn insert(&mut self, skills: impl IntoIterator<Item = (SkillName, Document)>) {
+        let mut added = Vec::new();
+        for (name, document) in skills {
+            self.remove(&name);
+            let slot = self.free.pop().unwrap_or_else(|| {
+                self.skills.push(None);
+                self.skills.len() - 1
+            });
+            let postings = document.weights.iter().map(|weight| Posting::new(*weight, slot));
+            added.extend(document.terms.iter().copied().zip(postings));
+            self.slots.insert(name.clone(), slot);
+            self.skills[slot] = Some(Indexed { name, document, vector: None });
         }
-        self.slots.insert(name.clone(), slot);
-        self.skills[slot] = Some(Indexed { name, document, vector: None });
+        added.sort_unstable_by_key(|(term, posting)| u64::from(term.0) << u32::BITS | u64::from(posting.0));
+        for same in added.chunk_by(|a, b| a.0 == b.0) {
+            self.postings.entry(same[0].0).or_default().extend(same.iter().map(|(_, posting)| posting));
+        }
     }
 
     pub fn remove(&mut self, name: &str) {

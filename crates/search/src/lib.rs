@@ -4,7 +4,7 @@
 //! use knowhow_search::{Analyzer, Among, Index, Query, rank};
 //!
 //! let (mut index, mut analyzer) = (Index::default(), Analyzer::default());
-//! index.insert("greet".parse().unwrap(), analyzer.document("greet", "Greets a visitor.", "Say hello."));
+//! index.insert([("greet".parse().unwrap(), analyzer.document("greet", "Greets a visitor.", "Say hello."))]);
 //! let query = Query::new("greeting visitors", None);
 //! let hits = rank(&[&index], &query, &Among { only: None, admits: &|_, _| true }, 5);
 //! assert_eq!(hits[0].name.as_str(), "greet");

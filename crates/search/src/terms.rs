@@ -1,7 +1,6 @@
 //! Text as terms: stemmed words, and pairs of characters for scripts that don't mark their words.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
 
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use rust_stemmers::{Algorithm, Stemmer};
@@ -30,7 +29,7 @@ const STOP_CHARACTERS: &str =
 
 /// A term's hash, which spares the index a dictionary.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Term(u32);
+pub(crate) struct Term(pub(crate) u32);
 
 impl Term {
     fn new(text: impl Hash, is_pair: bool) -> Self {
@@ -55,7 +54,9 @@ pub struct Document {
 /// Turns text into terms. It remembers stems, so one should serve many texts.
 #[derive(Default)]
 pub struct Analyzer {
-    words: HashMap<Box<str>, Option<Term>>,
+    /// By a word's 64-bit hash, which spares a second look into memory.
+    words: foldhash::HashMap<u64, Option<Term>>,
+    hasher: foldhash::quality::RandomState,
 }
 
 impl Analyzer {
@@ -69,7 +70,9 @@ impl Analyzer {
             let each = weight / (0.5 + 0.5 * real(terms.len()) / usual);
             counts.extend(terms.into_iter().map(|term| (term, each)));
         }
-        counts.sort_by_key(|(term, _)| *term);
+        counts.sort_unstable_by_key(|(term, each)| {
+            u64::from(term.0) << u32::BITS | u64::from(f32::to_bits(*each))
+        });
         let weigh = |same: &[(Term, f32)]| {
             let count: f32 = same.iter().map(|(_, count)| count).sum();
             #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it is 0 to 255")]
@@ -100,13 +103,14 @@ impl Analyzer {
     }
 
     fn word(&mut self, word: &str) -> Option<Term> {
-        if let Some(term) = self.words.get(word) {
+        let hash = self.hasher.hash_one(word);
+        if let Some(term) = self.words.get(&hash) {
             return *term;
         }
         let counts = word.len() <= LONGEST_WORD && !is_stop_word(word);
         let term = counts.then(|| Term::new(Stemmer::create(Algorithm::English).stem(word), false));
         if self.words.len() < REMEMBERED_WORDS {
-            self.words.insert(word.into(), term);
+            self.words.insert(hash, term);
         }
         term
     }

@@ -35,6 +35,10 @@ pub use listen::Listening;
 pub use share::INDEX_SCHEMA;
 pub use ws::frame_schemas;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct ManualPage;
+
 /// Every route. All but the health checks, sign-in, assets and share links need a token, or a [`Caller`](knowhow::Caller) that the host's own
 /// middleware has put in the request's extensions.
 pub fn router(app: &Knowhow) -> Router {

@@ -1,16 +1,15 @@
-//! Zip, tar and tar.gz, as lists of entries.
+//! Reads zip, tar and tar.gz as lists of entries.
 
 use std::cell::Cell;
 use std::collections::HashSet;
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
-use zip::write::SimpleFileOptions;
-use zip::{DateTime, ZipArchive, ZipWriter};
+use zip::ZipArchive;
 
-use crate::path::{SKILL_MD, normalize};
-use crate::{Rule, Skill, limits};
+use crate::path::normalize;
+use crate::{File, Rule, limits};
 
 /// Why a whole archive is refused.
 #[derive(Debug, thiserror::Error)]
@@ -150,52 +149,6 @@ fn repeated_name(zip: &[u8], directory_start: u64) -> Option<String> {
     }
 }
 
-/// Writes a zip whose bytes depend only on what is added to it.
-pub struct Packer {
-    zip: Box<ZipWriter<Cursor<Vec<u8>>>>,
-    options: SimpleFileOptions,
-    total: usize,
-}
-
-impl Default for Packer {
-    fn default() -> Self {
-        let options =
-            SimpleFileOptions::default().last_modified_time(DateTime::default()).system(zip::System::Unix);
-        Self { zip: Box::new(ZipWriter::new(Cursor::default())), options, total: 0 }
-    }
-}
-
-impl Packer {
-    /// For an archive that is sent and not kept, where compressing many small files costs more than it saves.
-    pub fn quick() -> Self {
-        let packer = Self::default();
-        Self { options: packer.options.compression_method(zip::CompressionMethod::Stored), ..packer }
-    }
-
-    /// Adds a folder with the skill's name.
-    pub fn add(&mut self, skill: &Skill) -> Result<(), ArchiveError> {
-        self.file(&format!("{}/{SKILL_MD}", skill.name), skill.to_markdown().as_bytes(), false)?;
-        let mut files = skill.files.iter();
-        files.try_for_each(|(path, file)| {
-            self.file(&format!("{}/{path}", skill.name), &file.bytes, file.executable)
-        })
-    }
-
-    /// Adds one file.
-    pub fn file(&mut self, path: &str, bytes: &[u8], executable: bool) -> Result<(), ArchiveError> {
-        self.total += bytes.len();
-        if self.total > limits::ARCHIVE_BYTES {
-            return Err(ArchiveError::TooLarge(path.to_owned()));
-        }
-        self.zip.start_file(path, self.options.unix_permissions(if executable { 0o755 } else { 0o644 }))?;
-        Ok(self.zip.write_all(bytes)?)
-    }
-
-    pub fn finish(self) -> Result<Vec<u8>, ArchiveError> {
-        Ok(self.zip.finish()?.into_inner())
-    }
-}
-
 /// Writes an archive's files under `folder`, which should be new or empty.
 pub fn extract(archive: &[u8], folder: &Path) -> Result<(), ArchiveError> {
     walk(archive, &mut |entry, content| {
@@ -209,4 +162,18 @@ pub fn extract(archive: &[u8], folder: &Path) -> Result<(), ArchiveError> {
         }
         Ok(())
     })
+}
+
+/// An archive's files, each with a path that stays inside it. Links are left out.
+pub fn read_archive(archive: &[u8]) -> Result<Vec<(String, File)>, ArchiveError> {
+    let mut files = Vec::new();
+    walk(archive, &mut |entry, content| {
+        if entry.kind == Kind::File {
+            let mut bytes = Vec::new();
+            content.read_to_end(&mut bytes)?;
+            files.push((entry.path, File { bytes: bytes.into(), executable: entry.executable }));
+        }
+        Ok(())
+    })?;
+    Ok(files)
 }

@@ -58,7 +58,7 @@ pub fn parse(bytes: &[u8]) -> Parsed {
 /// The text of a file, by its byte-order mark or else as UTF-8.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed || text.contains('\0') {
+    if malformed || memchr::memchr(0, text.as_bytes()).is_some() {
         let line = text.lines().position(|line| line.contains(['\0', char::REPLACEMENT_CHARACTER]));
         let message = "The file isn't text in a Unicode encoding. Save it as UTF-8.";
         return Err(Problem::error("not-text", message).at(line.unwrap_or_default() + 1));
@@ -72,7 +72,11 @@ fn clean_text(bytes: &[u8]) -> Result<String, Problem> {
     }
     let text = decode(bytes)?;
     let text = text.trim_start_matches('\u{feff}');
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() })
+    Ok(if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.to_owned()
+    })
 }
 
 fn read(text: &str, parsed: &mut Parsed) -> Result<Document, Problem> {

@@ -16,15 +16,22 @@ const BODY_LINES: usize = 500;
 const BODY_CHARS: usize = 40_000;
 const MISSING_FILES_NAMED: usize = 10;
 
+const FETCH: &str = r"\b(curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\s";
+
+/// Few texts have one, and it is far quicker to look for than the whole.
+static DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| ascii_pattern(FETCH));
 static PIPED_DOWNLOAD: LazyLock<Regex> = LazyLock::new(|| {
-    let fetch = r"\b(curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\s";
     let shell = r"(/\S*/)?((ba|z|da|k|fi)?sh|iex|invoke-expression|pwsh|powershell)\b";
     let piped =
-        format!(r"{fetch}([^\n|]|\\\n)*\|\s*(sudo\s+(-\S+\s+)*)?(\w+=\S*\s+)*({shell}|python3?\s*(-\s|-?$))");
-    let substituted = format!(r#"\b({shell}|source|eval)\s+(-c\s+)?["']?[<$]?\(\s*{fetch}"#);
-    let pattern = format!("(?im){piped}|{substituted}");
-    RegexBuilder::new(&pattern).unicode(false).build().expect("the pattern is valid")
+        format!(r"{FETCH}([^\n|]|\\\n)*\|\s*(sudo\s+(-\S+\s+)*)?(\w+=\S*\s+)*({shell}|python3?\s*(-\s|-?$))");
+    let substituted = format!(r#"\b({shell}|source|eval)\s+(-c\s+)?["']?[<$]?\(\s*{FETCH}"#);
+    ascii_pattern(&format!("{piped}|{substituted}"))
 });
+
+fn ascii_pattern(pattern: &str) -> Regex {
+    let built = RegexBuilder::new(pattern).case_insensitive(true).multi_line(true).unicode(false).build();
+    built.expect("the pattern is valid")
+}
 
 /// The parts of a `SKILL.md` that are looked at.
 struct Texts<'a> {
@@ -89,11 +96,12 @@ fn lines_before(text: &str, offset: usize) -> usize {
 
 /// The first finding of each kind, with its offset.
 fn suspect(text: &str, subject: &str) -> impl Iterator<Item = (usize, Problem)> {
-    let download = PIPED_DOWNLOAD.find(text.as_bytes()).map(|found| {
-        let message =
-            format!("{subject} pipes a download into a shell, which runs whatever that server sends.");
-        (found.start(), Problem::warning("piped-download", message))
-    });
+    let download =
+        DOWNLOAD.find(text.as_bytes()).and_then(|_| PIPED_DOWNLOAD.find(text.as_bytes())).map(|found| {
+            let message =
+                format!("{subject} pipes a download into a shell, which runs whatever that server sends.");
+            (found.start(), Problem::warning("piped-download", message))
+        });
     hidden_unicode(text, subject).into_iter().chain(download)
 }
 

@@ -5,9 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use crate::archive::{Kind, walk};
 use crate::files::read_at_most;
-use crate::{ArchiveError, File, limits, parse, yaml};
+use crate::{limits, parse, yaml};
 
 /// A `SKILL.md` whose frontmatter is plain YAML, and names its folder.
 #[derive(Debug, Clone)]
@@ -62,18 +61,4 @@ fn is_plain(yaml: &str) -> bool {
         Regex::new(pattern).expect("the pattern is valid")
     });
     !DISPUTED.is_match(yaml)
-}
-
-/// An archive's files, each with a path that stays inside it. Links are left out.
-pub fn read_archive(archive: &[u8]) -> Result<Vec<(String, File)>, ArchiveError> {
-    let mut files = Vec::new();
-    walk(archive, &mut |entry, content| {
-        if entry.kind == Kind::File {
-            let mut bytes = Vec::new();
-            content.read_to_end(&mut bytes)?;
-            files.push((entry.path, File { bytes: bytes.into(), executable: entry.executable }));
-        }
-        Ok(())
-    })?;
-    Ok(files)
 }

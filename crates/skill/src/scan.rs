@@ -4,8 +4,8 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::files::{self, DirEntry, OnFolder};
@@ -64,7 +64,7 @@ pub(crate) fn walk(
         }
     }
     let (found, on_folder) = (walk.found, Mutex::new(on_folder));
-    let on_folder = |folder: &Path| on_folder.lock().unwrap_or_else(PoisonError::into_inner)(folder);
+    let on_folder = |folder: &Path| on_folder.lock()(folder);
     let load = |seen| match seen {
         Seen::Skill { folder, holds_skills } => {
             Some(folder.load(files::skill_md(&folder.entries)?, holds_skills, &mut { on_folder }))

@@ -79,11 +79,12 @@ impl Backend {
         }
     }
 
-    pub(crate) async fn read(&self, query: Statement) -> Result<Vec<Row>, StoreError> {
+    /// The rows of each query.
+    pub(crate) async fn read(&self, queries: Vec<Statement>) -> Result<Vec<Vec<Row>>, StoreError> {
         match self {
-            Self::Sqlite(db) => db.read(query).await,
+            Self::Sqlite(db) => db.read(queries).await,
             #[cfg(feature = "postgres")]
-            Self::Postgres(db) => Box::pin(db.read(&query)).await,
+            Self::Postgres(db) => Box::pin(db.read(&queries)).await,
         }
     }
 

@@ -13,6 +13,7 @@
 mod backend;
 mod backup;
 mod conversations;
+mod embeddings;
 mod error;
 mod messages;
 mod migrate;
@@ -21,16 +22,15 @@ mod postgres;
 mod records;
 mod relays;
 mod replicas;
-mod search;
 mod share_links;
 mod skills;
 mod spaces;
 mod sql;
 mod sqlite;
-mod timeline;
 mod tokens;
 mod turns;
 mod users;
+mod uses;
 
 use std::sync::Arc;
 
@@ -38,17 +38,18 @@ use backend::Backend;
 pub use backend::{Database, PostgresUrl};
 pub use backup::{BackupError, backup, restore};
 pub use conversations::{ConversationFilter, ConversationRow, SessionRow};
+pub use embeddings::EmbeddingRow;
 pub use error::{Conflict, StoreError};
 pub use messages::{MessageRow, Role};
 pub use records::{PrefixRow, SummaryRow, TurnRow};
 pub use relays::RelayRow;
-pub use search::{EmbeddingRow, RevisionKey, UsesRow};
 pub use share_links::ShareLinkRow;
 pub use skills::{RevisionRow, SkillFilter, SkillRow, SkillWrite};
 pub use spaces::{HOME, MemberRow, SpaceRow};
 pub use tokens::TokenRow;
 pub use turns::Lease;
 pub use users::{OWNER, UserRow};
+pub use uses::UsesRow;
 
 /// A handle on the database. Clones share its connections.
 #[derive(Debug, Clone)]

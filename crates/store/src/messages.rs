@@ -51,12 +51,20 @@ impl MessageRow {
     }
 }
 
+macro_rules! select_messages {
+    ($rest:literal) => {
+        concat!(
+            "SELECT position, id, turn_id, role, agent, created_at, source, detail, text FROM messages ",
+            $rest
+        )
+    };
+}
+
 impl Store {
     /// Every message, oldest first.
     pub async fn history(&self, conversation_id: Uuid) -> Result<Vec<MessageRow>, StoreError> {
         self.all(statement!(
-            "SELECT position, id, turn_id, role, agent, created_at, source, detail, text FROM messages
-             WHERE conversation_id = ?1 ORDER BY position",
+            select_messages!("WHERE conversation_id = ?1 ORDER BY position"),
             conversation_id,
         ))
         .await
@@ -70,10 +78,9 @@ impl Store {
         position: usize,
     ) -> Result<Vec<MessageRow>, StoreError> {
         self.all(statement!(
-            "SELECT position, id, turn_id, role, agent, created_at, source, detail, text FROM messages
-             WHERE conversation_id = ?1 AND position <= ?3 AND position > (
+            select_messages!("WHERE conversation_id = ?1 AND position <= ?3 AND position > (
                  SELECT COALESCE(MAX(up_to), 0) FROM summaries WHERE conversation_id = ?1 AND agent = ?2 AND made_at <= ?3)
-             ORDER BY position",
+             ORDER BY position"),
             conversation_id,
             agent,
             position,
@@ -95,6 +102,26 @@ impl Store {
             conversation_id,
             before.unwrap_or(usize::MAX),
             limit,
+        ))
+        .await
+    }
+
+    /// Every message of the last `turns` turns that began before a position, oldest first.
+    pub async fn last_turns(
+        &self,
+        conversation_id: Uuid,
+        before: Option<usize>,
+        turns: usize,
+    ) -> Result<Vec<MessageRow>, StoreError> {
+        self.all(statement!(
+            select_messages!("WHERE conversation_id = ?1 AND position < ?2 AND position >= (
+                 SELECT MIN(position) FROM (
+                     SELECT position FROM messages WHERE conversation_id = ?1 AND position < ?2 AND role = 'user'
+                     ORDER BY position DESC LIMIT ?3) AS openings)
+             ORDER BY position"),
+            conversation_id,
+            before.unwrap_or(usize::MAX),
+            turns,
         ))
         .await
     }

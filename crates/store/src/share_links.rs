@@ -30,11 +30,6 @@ macro_rules! select_links {
 }
 
 impl Store {
-    pub async fn version_of_skills(&self, space_id: Uuid) -> Result<usize, StoreError> {
-        let row = self.one(statement!("SELECT skills_version FROM spaces WHERE id = ?1", space_id)).await?;
-        Ok(row.map_or(0, |(version,)| version))
-    }
-
     pub async fn share_link(&self, hash: &str) -> Result<Option<ShareLinkRow>, StoreError> {
         self.one(statement!(select_links!("WHERE l.hash = ?1"), hash)).await
     }

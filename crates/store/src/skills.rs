@@ -1,4 +1,4 @@
-//! A space's skills. Rows are small; only [`Store::skill_text`] reads text.
+//! A space's skills. Rows are small; only [`Store::skill_texts`] reads text.
 
 use std::sync::Arc;
 
@@ -129,9 +129,32 @@ impl Store {
         self.all(statement!(sql, id, before.unwrap_or(usize::MAX), limit)).await
     }
 
-    pub async fn skill_text(&self, id: Uuid, digest: &str) -> Result<Option<Arc<[u8]>>, StoreError> {
+    /// The latest revision of each of these skills, in their order.
+    pub async fn latest_skills(&self, ids: &[Uuid]) -> Result<Vec<Option<SkillRow>>, StoreError> {
+        let query = |id: &Uuid| statement!(select_skills!("WHERE s.id = ?1 AND r.number = s.revision"), *id);
+        self.each(ids.iter().map(query).collect()).await
+    }
+
+    /// The revision that had each name in the space at a moment: a live skill's, or else a deleted one's.
+    pub async fn skills_named(
+        &self,
+        space_id: Uuid,
+        names: &[&str],
+        at: Timestamp,
+    ) -> Result<Vec<Option<SkillRow>>, StoreError> {
+        let sql = select_skills!(
+            "WHERE r.name = ?2 AND (SELECT space_id FROM skills WHERE id = r.skill_id) = ?1
+             AND r.number = (SELECT MAX(number) FROM skill_revisions WHERE skill_id = r.skill_id AND created_at <= ?3)
+             ORDER BY CASE WHEN r.action = 'delete' THEN 1 ELSE 0 END, r.created_at DESC LIMIT 1"
+        );
+        self.each(names.iter().map(|name| statement!(sql, space_id, *name, at)).collect()).await
+    }
+
+    /// The text with each skill's id and digest, in their order.
+    pub async fn skill_texts(&self, keys: &[(Uuid, &str)]) -> Result<Vec<Option<Arc<[u8]>>>, StoreError> {
         let sql = "SELECT bytes FROM skill_texts WHERE skill_id = ?1 AND digest = ?2";
-        Ok(self.one(statement!(sql, id, digest)).await?.map(|(bytes,)| bytes))
+        let rows = self.each(keys.iter().map(|(id, digest)| statement!(sql, *id, *digest)).collect()).await?;
+        Ok(rows.into_iter().map(|row| row.map(|(bytes,)| bytes)).collect())
     }
 
     /// All of `writes` or none, if the space is active and stays within `most_skills`.

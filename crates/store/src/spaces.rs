@@ -66,6 +66,11 @@ impl Store {
         self.all(statement!(sql, user_id, all, after, limit)).await
     }
 
+    pub async fn version_of_skills(&self, space_id: Uuid) -> Result<usize, StoreError> {
+        let row = self.one(statement!("SELECT skills_version FROM spaces WHERE id = ?1", space_id)).await?;
+        Ok(row.map_or(0, |(version,)| version))
+    }
+
     pub async fn create_space(&self, id: Uuid, name: &str) -> Result<(), StoreError> {
         self.write([statement!("INSERT INTO spaces (id, name) VALUES (?1, ?2)", id, name)]).await
     }

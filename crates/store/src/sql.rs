@@ -8,6 +8,9 @@ use uuid::Uuid;
 
 use crate::{Conflict, Store, StoreError};
 
+/// More would keep a turn's own query waiting.
+const QUERIES_AT_ONCE: usize = 128;
+
 #[derive(Debug, Clone)]
 pub(crate) enum Value {
     /// PostgreSQL needs to know the kind of a parameter, even of one that is absent.
@@ -97,7 +100,22 @@ impl<T: FromValue> FromRow for (T,) {
 
 impl Store {
     pub(crate) async fn all<T: FromRow>(&self, query: Statement) -> Result<Vec<T>, StoreError> {
-        self.db.read(query).await?.iter_mut().map(T::from_row).collect()
+        self.db.read(vec![query]).await?.iter_mut().flatten().map(T::from_row).collect()
+    }
+
+    /// The one row of each query, if it has any. The way to the database and back costs more than a lookup.
+    pub(crate) async fn each<T: FromRow>(
+        &self,
+        mut queries: Vec<Statement>,
+    ) -> Result<Vec<Option<T>>, StoreError> {
+        let mut found = Vec::with_capacity(queries.len());
+        while !queries.is_empty() {
+            let some = queries.drain(..queries.len().min(QUERIES_AT_ONCE)).collect();
+            for mut rows in self.db.read(some).await? {
+                found.push(rows.last_mut().map(T::from_row).transpose()?);
+            }
+        }
+        Ok(found)
     }
 
     pub(crate) async fn one<T: FromRow>(&self, query: Statement) -> Result<Option<T>, StoreError> {

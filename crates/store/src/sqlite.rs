@@ -1,18 +1,19 @@
 //! SQLite behind the SQL layer: one thread writes, and commits all that is queued with one sync.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, TransactionBehavior, params_from_iter};
 use tokio::sync::oneshot;
 
 use crate::StoreError;
 use crate::backup::{Step, Table};
-use crate::sql::{Row, Statement, Value, statement};
+use crate::sql::{Row, Statement, Value};
 
 const READERS: usize = 2;
 const WRITES_PER_COMMIT: usize = 256;
@@ -24,7 +25,7 @@ type Answer<T> = oneshot::Sender<Result<T, StoreError>>;
 type Task = dyn FnOnce(&mut Connection) -> Result<(), StoreError> + Send;
 
 enum Job {
-    Read(Statement, Answer<Vec<Row>>),
+    Read(Vec<Statement>, Answer<Vec<Vec<Row>>>),
     Write(Vec<Statement>, Answer<()>),
     /// Has the writer's connection to itself.
     Alone(Box<Task>, Answer<()>),
@@ -88,21 +89,21 @@ impl Sqlite {
         Ok(Self { reads, writes, _threads: threads })
     }
 
-    pub(crate) async fn read(&self, query: Statement) -> Result<Vec<Row>, StoreError> {
-        ask(&self.reads, |answer| Job::Read(query, answer)).await
+    pub(crate) async fn read(&self, queries: Vec<Statement>) -> Result<Vec<Vec<Row>>, StoreError> {
+        ask(&self.reads, |answer| Job::Read(queries, answer)).await
     }
 
     /// Empties the write-ahead log, which still holds what was deleted.
     pub(crate) async fn scrub(&self) -> Result<(), StoreError> {
-        let mut rows =
-            ask(&self.writes, |answer| Job::Read(statement!("PRAGMA wal_checkpoint(TRUNCATE)"), answer))
-                .await?;
-        if rows.first_mut().map(Row::take).transpose()? == Some(true) {
-            return Err(StoreError::Database(
-                "it is deleted, but its log is in use and still holds a copy".into(),
-            ));
-        }
-        Ok(())
+        let task = |connection: &mut Connection| {
+            if connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+                return Err(StoreError::Database(
+                    "it is deleted, but its log is in use and still holds a copy".into(),
+                ));
+            }
+            Ok(())
+        };
+        ask(&self.writes, |answer| Job::Alone(Box::new(task), answer)).await
     }
 
     pub(crate) async fn write(&self, statements: Vec<Statement>) -> Result<(), StoreError> {
@@ -180,9 +181,9 @@ fn connect(path: &Path) -> Result<Connection, Box<dyn std::error::Error>> {
 }
 
 fn read_loop(connection: &Connection, queue: &Mutex<Receiver<Job>>) {
-    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).recv();
-    while let Ok(Job::Read(statement, answer)) = next() {
-        let _ = answer.send(query(connection, &statement));
+    let next = || queue.lock().recv();
+    while let Ok(Job::Read(queries, answer)) = next() {
+        let _ = answer.send(read(connection, &queries));
     }
 }
 
@@ -191,7 +192,7 @@ fn write_loop(mut connection: Connection, queue: &Receiver<Job>) {
         let (mut writes, mut answers) = (Vec::new(), Vec::new());
         for job in [first].into_iter().chain(queue.try_iter()).take(WRITES_PER_COMMIT) {
             match job {
-                Job::Read(statement, answer) => drop(answer.send(query(&connection, &statement))),
+                Job::Read(queries, answer) => drop(answer.send(read(&connection, &queries))),
                 Job::Alone(task, answer) => drop(answer.send(task(&mut connection))),
                 Job::Write(statements, answer) => {
                     writes.push(statements);
@@ -239,10 +240,13 @@ fn execute(connection: &Connection, statement: &Statement) -> Result<(), StoreEr
     }
 }
 
-fn query(connection: &Connection, statement: &Statement) -> Result<Vec<Row>, StoreError> {
-    let mut prepared = connection.prepare_cached(&statement.sql)?;
-    let rows = prepared.query_map(params_from_iter(&statement.params), values)?;
-    Ok(rows.collect::<Result<_, _>>()?)
+fn read(connection: &Connection, queries: &[Statement]) -> Result<Vec<Vec<Row>>, StoreError> {
+    // Otherwise each would lock and unlock the file.
+    let _together = (queries.len() > 1).then(|| connection.unchecked_transaction()).transpose()?;
+    let rows = |query: &Statement| {
+        connection.prepare_cached(&query.sql)?.query_map(params_from_iter(&query.params), values)?.collect()
+    };
+    Ok(queries.iter().map(rows).collect::<rusqlite::Result<_>>()?)
 }
 
 fn values(row: &rusqlite::Row) -> rusqlite::Result<Row> {

@@ -1,18 +1,19 @@
 //! Gives a rack's skills their vectors: from the store if any process has made them, or else from the model.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use knowhow_chat::one_line;
 use knowhow_search::{EmbedError, Embedder, Meaning, Vector};
 use knowhow_skill::limits::DESCRIPTION_CHARS;
 use knowhow_store::{EmbeddingRow, Store};
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 use super::rack::Rack;
 use crate::entry::Body;
-use crate::{Entry, lock, unblocked};
+use crate::{Entry, unblocked};
 
 const BATCH: usize = 32;
 /// How long a model that has failed or been late is left alone.
@@ -37,28 +38,28 @@ impl Embedding {
 
     /// Why the model's last call failed, if it did.
     pub(super) fn failure(&self) -> Option<String> {
-        lock(&self.failure).as_ref().map(|(_, reason)| reason.clone())
+        self.failure.lock().as_ref().map(|(_, reason)| reason.clone())
     }
 
     pub(super) fn is_resting(&self) -> bool {
-        lock(&self.failure).as_ref().is_some_and(|(at, _)| at.elapsed() < REST)
+        self.failure.lock().as_ref().is_some_and(|(at, _)| at.elapsed() < REST)
     }
 
     /// Ends a rest, for someone who will wait for the answer.
     pub(super) fn forgive(&self) {
-        *lock(&self.failure) = None;
-        *lock(&self.late) = None;
+        *self.failure.lock() = None;
+        *self.late.lock() = None;
     }
 
     /// A request's vector, if the model is loaded and gives it in time.
     pub(super) async fn of_request(&self, request: String, patience: Duration) -> Option<Vector> {
-        let was_late = lock(&self.late).is_some_and(|at| at.elapsed() < REST);
+        let was_late = self.late.lock().is_some_and(|at| at.elapsed() < REST);
         let meaning = self.meaning.get().filter(|_| !self.is_resting() && !was_late)?;
         let Ok(answer) = tokio::time::timeout(patience, meaning.vectors(vec![request])).await else {
             tracing::warn!(
                 "the embedding model was too slow for a turn, so for a while only keywords are in use"
             );
-            *lock(&self.late) = Some(Instant::now());
+            *self.late.lock() = Some(Instant::now());
             return None;
         };
         self.note(answer)?.pop()
@@ -67,14 +68,14 @@ impl Embedding {
     /// Goes on until the rack has all its vectors, or the model fails.
     pub(super) async fn fill(&self, rack: &Arc<Rack>, store: &Store) {
         while !self.is_resting() {
-            let batch: Vec<_> = lock(&rack.unembedded).values().take(BATCH).cloned().collect();
+            let batch: Vec<_> = rack.unembedded.lock().values().take(BATCH).cloned().collect();
             if batch.is_empty() {
                 return;
             }
             let Some(vectors) = self.note(self.vectors(&batch, store).await) else { return };
             let rack = Arc::clone(rack);
             unblocked(move || {
-                let (mut index, mut unembedded) = (rack.write(), lock(&rack.unembedded));
+                let (mut index, mut unembedded) = (rack.index.write(), rack.unembedded.lock());
                 for (entry, vector) in vectors {
                     // It may have been changed or removed meanwhile.
                     if unembedded.get(&entry.name).is_some_and(|now| now.description == entry.description) {
@@ -94,12 +95,16 @@ impl Embedding {
     ) -> Result<Vec<(Arc<Entry>, Vector)>, EmbedError> {
         let meaning = self.meaning.get_or_try_init(|| Meaning::new(Arc::clone(&self.embedder))).await?;
         let model = Sha256::new_with_prefix(meaning.identity());
-        let (mut vectors, mut missing, mut texts) = (Vec::new(), Vec::new(), Vec::new());
-        for entry in batch {
+        let describe = |entry: &Arc<Entry>| {
             let name = entry.name.replace(['-', '_'], " ");
             let text = format!("{name}: {}", one_line(&entry.description, DESCRIPTION_CHARS));
-            let digest = hex::encode(&model.clone().chain_update(&text).finalize()[..16]);
-            if let Some(bytes) = store.embedding(&digest).await? {
+            (hex::encode(&model.clone().chain_update(&text).finalize()[..16]), text)
+        };
+        let (digests, all_texts): (Vec<_>, Vec<_>) = batch.iter().map(describe).unzip();
+        let stored = store.embeddings(&digests).await?;
+        let (mut vectors, mut missing, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+        for (((entry, digest), text), stored) in batch.iter().zip(digests).zip(all_texts).zip(stored) {
+            if let Some(bytes) = stored {
                 vectors.push((Arc::clone(entry), Vector::from_bytes(&bytes)));
             } else {
                 missing.push((entry, digest));
@@ -125,7 +130,7 @@ impl Embedding {
         if let Err(error) = &result {
             tracing::warn!("the embedding model failed, so only keywords are in use: {error}");
         }
-        *lock(&self.failure) = result.as_ref().err().map(|error| (Instant::now(), error.to_string()));
+        *self.failure.lock() = result.as_ref().err().map(|error| (Instant::now(), error.to_string()));
         result.ok()
     }
 }

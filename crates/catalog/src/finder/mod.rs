@@ -5,11 +5,12 @@ mod rack;
 mod search;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use knowhow_search::Embedder;
 use knowhow_skill::SkillName;
 use knowhow_store::StoreError;
+use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -20,7 +21,7 @@ use self::rack::Rack;
 pub use self::search::{Audience, Match, Patience, Progress, Ranked};
 use crate::catalog::keep;
 use crate::resolver::ListMark;
-use crate::{Entry, Listing, Snapshot, Source, lock, unblocked};
+use crate::{Entry, Listing, Snapshot, Source, unblocked};
 
 const DEFAULT_BUDGET: usize = 32_000;
 const SMALLEST_DEFAULT_BUDGET: usize = 2_000;
@@ -83,7 +84,7 @@ impl Snapshot {
         let is_current = |kept: &&KeptListing| {
             kept.version == version && kept.lists.iter().zip(&self.lists).all(|(mark, list)| mark.is(list))
         };
-        if let Some(kept) = lock(&self.finder.listings).get(&key).filter(is_current) {
+        if let Some(kept) = self.finder.listings.lock().get(&key).filter(is_current) {
             return Ok(Arc::clone(&kept.listing));
         }
         let listing = Arc::new(match Listing::full(&self.entries(), budget) {
@@ -92,7 +93,7 @@ impl Snapshot {
         });
         let lists = self.lists.iter().map(ListMark::of).collect();
         keep(
-            &mut lock(&self.finder.listings),
+            &mut self.finder.listings.lock(),
             key,
             KeptListing { version, lists, listing: Arc::clone(&listing) },
         );
@@ -133,7 +134,7 @@ impl Snapshot {
 
     /// The index of each of its lists, in their order.
     fn racks(&self) -> Vec<Arc<Rack>> {
-        let mut racks = lock(&self.finder.racks);
+        let mut racks = self.finder.racks.lock();
         let mut rack = |position| {
             let key = match self.space {
                 _ if position < self.app_lists => RackKey::App(position),

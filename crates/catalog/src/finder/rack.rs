@@ -1,21 +1,22 @@
 //! One source's index, which follows the source by indexing only what has changed.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::Arc;
 use std::time::Instant;
 
 use knowhow_search::{Analyzer, Index};
 use knowhow_skill::SkillName;
 use knowhow_store::Store;
+use parking_lot::{Mutex, RwLock};
 
-use crate::entry::Body;
-use crate::{ActionError, Entry, Opened, SkillList, lock, unblocked};
+use crate::{ActionError, Entry, OPENED_AT_ONCE, Opened, SkillList, unblocked};
 
-const BATCH: usize = 128;
+/// A search waits while they are.
+const INDEXED_AT_ONCE: usize = 2000;
 
 #[derive(Default)]
 pub(super) struct Rack {
-    index: RwLock<Index>,
+    pub(super) index: RwLock<Index>,
     /// The list that the index has, and when its snapshot was taken. It is locked while the index catches up.
     indexed: tokio::sync::Mutex<(SkillList, Option<Instant>)>,
     pub(super) unembedded: Mutex<BTreeMap<SkillName, Arc<Entry>>>,
@@ -24,14 +25,6 @@ pub(super) struct Rack {
 }
 
 impl Rack {
-    pub(super) fn read(&self) -> RwLockReadGuard<'_, Index> {
-        self.index.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(super) fn write(&self) -> RwLockWriteGuard<'_, Index> {
-        self.index.write().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Whether it has this list, or a later one.
     pub(super) fn has(&self, list: &SkillList, taken: Instant) -> bool {
         self.indexed.try_lock().is_ok_and(|indexed| list.is(&indexed.0) || Some(taken) < indexed.1)
@@ -45,20 +38,27 @@ impl Rack {
         let (rack, old, new) = (Arc::clone(&self), indexed.0.clone(), list.clone());
         let changed = unblocked(move || rack.drop_missing(&old, &new)).await;
         let mut analyzer = Analyzer::default();
-        for batch in changed.chunks(BATCH) {
-            let mut skills = Vec::new();
-            for entry in batch {
-                skills.push((Arc::clone(entry), instructions(entry, &store).await));
+        for batch in changed.chunks(INDEXED_AT_ONCE) {
+            let mut documents = Vec::new();
+            for entries in batch.chunks(OPENED_AT_ONCE) {
+                let skills: Vec<_> =
+                    entries.iter().cloned().zip(instructions(entries, &store).await).collect();
+                (analyzer, documents) = unblocked(move || {
+                    for (entry, text) in skills {
+                        documents.push((
+                            entry.name.clone(),
+                            analyzer.document(&entry.name, &entry.description, &text),
+                        ));
+                    }
+                    (analyzer, documents)
+                })
+                .await;
             }
-            let rack = Arc::clone(&self);
-            analyzer = unblocked(move || {
-                for (entry, instructions) in skills {
-                    let document = analyzer.document(&entry.name, &entry.description, &instructions);
-                    let mut index = rack.write();
-                    index.insert(entry.name.clone(), document);
-                    lock(&rack.unembedded).insert(entry.name.clone(), entry);
-                }
-                analyzer
+            let (rack, batch) = (Arc::clone(&self), batch.to_vec());
+            unblocked(move || {
+                let mut index = rack.index.write();
+                index.insert(documents);
+                rack.unembedded.lock().extend(batch.into_iter().map(|entry| (entry.name.clone(), entry)));
             })
             .await;
         }
@@ -68,8 +68,8 @@ impl Rack {
     /// Removes what `new` lacks, and gives what it has anew.
     fn drop_missing(&self, old: &SkillList, new: &SkillList) -> Vec<Arc<Entry>> {
         for name in old.entries.keys().filter(|name| !new.entries.contains_key(*name)) {
-            self.write().remove(name);
-            lock(&self.unembedded).remove(name);
+            self.index.write().remove(name);
+            self.unembedded.lock().remove(name);
         }
         let is_same = |entry: &Arc<Entry>| {
             old.entries
@@ -78,7 +78,7 @@ impl Rack {
         };
         let (same, changed): (Vec<_>, Vec<_>) = new.entries.values().cloned().partition(is_same);
         // A folder's entries hold their text, so the old ones mustn't be kept alive.
-        let mut unembedded = lock(&self.unembedded);
+        let mut unembedded = self.unembedded.lock();
         for entry in same {
             if let Some(waiting) = unembedded.get_mut(&entry.name) {
                 *waiting = entry;
@@ -89,14 +89,14 @@ impl Rack {
 }
 
 /// A skill whose instructions aren't at hand is still found by its name and description.
-async fn instructions(entry: &Entry, store: &Store) -> Arc<str> {
-    let opened = match &entry.body {
-        Body::Held(opened) => Ok(opened.clone()),
-        Body::Stored(row) => Opened::stored(store, (**row).clone()).await,
-        Body::Unresolved => Err(ActionError::Gone),
+async fn instructions(entries: &[Arc<Entry>], store: &Store) -> Vec<Arc<str>> {
+    let opened =
+        Opened::each(store, entries).await.unwrap_or_else(|error| vec![Err(error.into()); entries.len()]);
+    let text = |(entry, opened): (&Arc<Entry>, Result<Opened, _>)| {
+        if let Err(ActionError::Store(error)) = &opened {
+            tracing::warn!("the instructions of {} weren't indexed: {error}", entry.name);
+        }
+        opened.map(|opened| opened.instructions).unwrap_or_default()
     };
-    if let Err(ActionError::Store(error)) = &opened {
-        tracing::warn!("the instructions of {} weren't indexed: {error}", entry.name);
-    }
-    opened.map(|opened| opened.instructions).unwrap_or_default()
+    entries.iter().zip(opened).map(text).collect()
 }

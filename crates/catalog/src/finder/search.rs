@@ -11,7 +11,7 @@ use knowhow_store::StoreError;
 use tokio::task::JoinHandle;
 
 use super::rack::Rack;
-use crate::{Entry, Snapshot, lock, unblocked};
+use crate::{Entry, Snapshot, unblocked};
 
 const KEYWORD_BYTES: usize = 8_000;
 /// About what a small model reads of a text.
@@ -105,7 +105,7 @@ impl Snapshot {
                 join(racks.iter().map(|rack| self.embed(Arc::clone(rack))).collect()).await;
             }
             // While the model is busy with most of the library, it is slow to answer and of little use.
-            let unembedded: usize = racks.iter().map(|rack| lock(&rack.unembedded).len()).sum();
+            let unembedded: usize = racks.iter().map(|rack| rack.unembedded.lock().len()).sum();
             if embeds && !request.is_empty() && unembedded <= skills / 2 {
                 let patience = if waits { Duration::MAX } else { MOMENT };
                 vector = embedding.of_request(gist(&request, MEANING_BYTES), patience).await;
@@ -179,7 +179,7 @@ impl Snapshot {
             is_wanted |= rack.embedding.try_lock().is_err();
             skills += list.entries.len();
             if embedding.is_some_and(super::Embedding::is_loaded) && rack.has(list, self.taken) {
-                embedded += list.entries.len().saturating_sub(lock(&rack.unembedded).len());
+                embedded += list.entries.len().saturating_sub(rack.unembedded.lock().len());
             }
         }
         Ok(Progress {
@@ -211,7 +211,7 @@ impl Snapshot {
 
     fn embed_if_idle(&self, rack: &Arc<Rack>, embeds: bool) {
         let is_ready = self.finder.embedding.as_ref().is_some_and(|embedding| !embedding.is_resting());
-        if embeds && is_ready && rack.embedding.try_lock().is_ok() && !lock(&rack.unembedded).is_empty() {
+        if embeds && is_ready && rack.embedding.try_lock().is_ok() && !rack.unembedded.lock().is_empty() {
             self.embed(Arc::clone(rack));
         }
     }
@@ -228,7 +228,7 @@ impl Snapshot {
 
     /// An index may be ahead of the snapshot or behind it, so only the snapshot says which skills there are.
     fn rank(&self, racks: &[Arc<Rack>], query: &Query, audience: Audience, most: usize) -> Vec<Hit> {
-        let guards: Vec<_> = racks.iter().map(|rack| rack.read()).collect();
+        let guards: Vec<_> = racks.iter().map(|rack| rack.index.read()).collect();
         let indexes: Vec<_> = guards.iter().map(|index| &**index).collect();
         let admits = |position, name: &SkillName| self.admits(position, name, audience);
         rank(&indexes, query, &Among { only: self.only.as_deref(), admits: &admits }, most)

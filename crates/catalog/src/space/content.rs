@@ -86,9 +86,36 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
+    /// Each row with its instructions, in their order.
+    pub(crate) async fn open_each(
+        store: &Store,
+        rows: Vec<SkillRow>,
+    ) -> Result<Vec<Result<(Self, Arc<str>), ActionError>>, StoreError> {
+        let keys: Vec<_> = rows.iter().map(|row| (row.id, &*row.revision.manifest)).collect();
+        let manifests = store.skill_texts(&keys).await?;
+        let opened: Vec<_> =
+            rows.into_iter().zip(manifests).map(|(row, bytes)| Self::new(store, row, bytes)).collect();
+        let keys: Vec<_> =
+            opened.iter().flatten().map(|stored| (stored.row.id, &*stored.manifest.instructions)).collect();
+        let mut texts = store.skill_texts(&keys).await?.into_iter();
+        let with_instructions = |stored: Result<Self, ActionError>| {
+            let (stored, bytes) = (stored?, texts.next().flatten().ok_or(ActionError::Gone)?);
+            let instructions = str::from_utf8(&bytes).map_err(|error| damaged(&stored.row, error))?.into();
+            Ok((stored, instructions))
+        };
+        Ok(opened.into_iter().map(with_instructions).collect())
+    }
+
+    /// Reads only the manifest.
     pub(crate) async fn open(store: &Store, row: SkillRow) -> Result<Self, ActionError> {
-        let bytes = store.skill_text(row.id, &row.revision.manifest).await?.ok_or(ActionError::Gone)?;
-        let manifest = serde_json::from_slice(&bytes).map_err(|error| damaged(&row, error))?;
+        let manifest = store.skill_texts(&[(row.id, &row.revision.manifest)]).await?.pop().flatten();
+        Self::new(store, row, manifest)
+    }
+
+    /// Only a purge takes a text away.
+    fn new(store: &Store, row: SkillRow, manifest: Option<Arc<[u8]>>) -> Result<Self, ActionError> {
+        let manifest = serde_json::from_slice(&manifest.ok_or(ActionError::Gone)?)
+            .map_err(|error| damaged(&row, error))?;
         Ok(Self { row, store: store.clone(), manifest })
     }
 
@@ -109,19 +136,10 @@ impl Stored {
         Some(&self.manifest.files.get(path)?.digest)
     }
 
-    pub(crate) async fn instructions(&self) -> Result<String, ActionError> {
-        let bytes = self.text(&self.manifest.instructions).await?;
-        Ok(str::from_utf8(&bytes).map_err(|error| damaged(&self.row, error))?.to_owned())
-    }
-
     pub(crate) async fn file(&self, path: &FilePath) -> Result<Option<Arc<[u8]>>, ActionError> {
         let Some(file) = self.manifest.files.get(path) else { return Ok(None) };
-        self.text(&file.digest).await.map(Some)
-    }
-
-    /// Only a purge takes a text away.
-    async fn text(&self, digest: &str) -> Result<Arc<[u8]>, ActionError> {
-        self.store.skill_text(self.row.id, digest).await?.ok_or(ActionError::Gone)
+        let bytes = self.store.skill_texts(&[(self.row.id, &file.digest)]).await?.pop().flatten();
+        bytes.ok_or(ActionError::Gone).map(Some)
     }
 }
 

@@ -1,10 +1,11 @@
 //! The side of a process that follows another's turn.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use knowhow_store::{Role, Store, StoreError};
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -28,10 +29,6 @@ pub(crate) struct Mirrors {
     tasks: Mutex<JoinSet<()>>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Mirrors {
     /// The turn's log, once it has caught up. `None` if the turn ended first.
     pub(crate) async fn of(
@@ -42,7 +39,7 @@ impl Mirrors {
     ) -> Result<Option<Arc<Live>>, StoreError> {
         store.open_relay(conversation_id, turn_id).await?;
         let live = Arc::clone(
-            lock(&self.logs).entry(turn_id).or_insert_with(|| self.start(store, conversation_id, turn_id)),
+            self.logs.lock().entry(turn_id).or_insert_with(|| self.start(store, conversation_id, turn_id)),
         );
         let was_heard = tokio::time::timeout(FIRST_BATCH, live.first_batch()).await;
         Ok((was_heard != Ok(false)).then_some(live))
@@ -60,7 +57,7 @@ impl Mirrors {
             is_cancel_sent: false,
             unleased_since: None,
         };
-        let mut tasks = lock(&self.tasks);
+        let mut tasks = self.tasks.lock();
         while tasks.try_join_next().is_some() {}
         tasks.spawn(mirror.run(Arc::clone(&self.logs)));
         live
@@ -92,7 +89,7 @@ impl Mirror {
                 tracing::debug!("another replica's turn couldn't be followed: {error}");
             }
             {
-                let mut logs = lock(&logs);
+                let mut logs = logs.lock();
                 // Only the map and this task hold it. That is seen first, so that no later wish can be missed.
                 let is_unfollowed = Arc::strong_count(&self.live) == 2 && !self.has_wish();
                 if is_unfollowed || self.live.has_ended() {

@@ -6,9 +6,10 @@ use anyhow::{bail, ensure};
 use knowhow::{Code, SkillName, Space};
 
 use super::screen::{self, ACCENT, DIM, PLAIN};
-use super::session::{Session, code_of, find_agent};
+use super::session::{Session, code_of};
 use super::turn::{Ending, Replies};
 use super::wrap::Wrap;
+use crate::client::find_agent;
 use crate::output::word;
 use crate::terminal::{BOLD, count, printable};
 

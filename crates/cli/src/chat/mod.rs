@@ -27,7 +27,7 @@ use self::session::Session;
 use self::turn::{Ending, Replies};
 use crate::client::Target;
 use crate::models::{ModelArgs, NO_MODEL};
-use crate::serve::stop_signal;
+use crate::running::stop_signal;
 use crate::terminal;
 
 /// What a shell reports for a program that Ctrl-C ended.

@@ -8,10 +8,10 @@ use knowhow::{ChatMessage, Conversation, Page, Speaker, Uuid};
 
 use super::commands::interrupt;
 use super::screen::{self, ACCENT, DIM, PLAIN, clipped, number};
-use super::session::{Session, find_agent};
+use super::session::Session;
 use super::turn::{self, Replies};
 use super::wrap::{width_of, wrapped};
-use crate::client::Client;
+use crate::client::{Client, find_agent};
 use crate::terminal::{count, printable};
 
 const LISTED: usize = 15;

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use knowhow::{AgentInfo, Code, Conversation, Space, Uuid};
 use knowhow_server::TurnRequest;
 use serde_json::json;
 
 use super::Start;
 use super::turn::{self, Ending, Replies};
-use crate::client::Client;
+use crate::client::{Client, find_agent};
 
 pub(super) struct Session {
     pub(super) client: Arc<Client>,
@@ -88,19 +88,6 @@ impl Session {
         }
         begun?
     }
-}
-
-/// The agent with this name or id, or else the default one.
-pub(super) fn find_agent(agents: &[AgentInfo], key: Option<&str>) -> anyhow::Result<AgentInfo> {
-    let is_meant = |agent: &&AgentInfo| {
-        key.map_or(agent.default, |key| agent.name == key.trim() || key.parse() == Ok(agent.id))
-    };
-    agents.iter().find(is_meant).cloned().ok_or_else(|| {
-        let names = agents.iter().map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", ");
-        let lack =
-            key.map_or("Name an agent with --agent.".to_owned(), |key| format!("No agent {key:?} here."));
-        anyhow!("{lack} The agents: {names}.")
-    })
 }
 
 /// The code of a refusal.

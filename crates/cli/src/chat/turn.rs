@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
 use indicatif::ProgressBar;
-use knowhow::{Code, Preview, SAVE_SKILL, Uuid};
+use knowhow::{Code, FIND_SKILLS, Preview, READ_SKILL, SAVE_SKILL, Uuid};
 use knowhow_server::{TurnAnswer, TurnEvent};
 use serde_json::{Value, json};
 use sse_stream::SseByteStream;
@@ -262,12 +262,10 @@ fn show_question() {
 fn show_step(tool: &str, arguments: &Value, result: &str, is_error: bool) {
     let argument = |key: &str| arguments[key].as_str().map(str::trim).filter(|text| !text.is_empty());
     let (what, detail) = match (tool, argument("name"), argument("file")) {
-        ("read_skill", Some(name), _) if is_error => {
-            (format!("Couldn't read the {name} skill"), String::new())
-        }
-        ("read_skill", Some(name), Some(file)) => (format!("Read {file} of the {name} skill"), String::new()),
-        ("read_skill", Some(name), None) => (format!("Read the {name} skill"), String::new()),
-        ("find_skills", ..) => {
+        (READ_SKILL, Some(name), _) if is_error => (format!("Couldn't read the {name} skill"), String::new()),
+        (READ_SKILL, Some(name), Some(file)) => (format!("Read {file} of the {name} skill"), String::new()),
+        (READ_SKILL, Some(name), None) => (format!("Read the {name} skill"), String::new()),
+        (FIND_SKILLS, ..) => {
             ("Looked for skills:".to_owned(), argument("query").unwrap_or_default().to_owned())
         }
         (SAVE_SKILL, Some(name), _) if is_error => (format!("Didn't save the {name} skill"), String::new()),

@@ -6,8 +6,8 @@ use knowhow::{Created, Likeness, LookAlike, NewFile, NewSkill, Page, SkillDetail
 use reqwest::Method;
 use serde_json::json;
 
-use super::source::read_file;
 use super::{Prefer, Space, editor};
+use crate::input::read_file;
 use crate::output::confirm;
 
 /// What both `new` and `edit` can set.

@@ -1,12 +1,12 @@
 //! `knowhow skill check`: diagnostics like a compiler's.
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use knowhow::format::{self, Found, Problem, Severity};
+use rayon::prelude::*;
 use serde_json::json;
 
 use crate::output::Output;
@@ -40,16 +40,18 @@ pub(super) fn run(args: &Args, output: Output) -> anyhow::Result<ExitCode> {
         let row = |f: &Found| json!({"path": f.path.to_string_lossy(), "name": f.name, "loads": f.skill.is_some(), "problems": f.problems});
         terminal::json(&found.iter().map(row).collect::<Vec<_>>())?;
     } else {
-        let mut out = anstream::stdout().lock();
-        for skill in &found {
-            for problem in &skill.problems {
-                writeln!(out, "{}\n", render(skill, problem))?;
-            }
-        }
+        let problems =
+            found.iter().flat_map(|skill| skill.problems.iter().map(move |problem| (skill, problem)));
+        let reports: String = problems
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .map(|(skill, problem)| render(skill, problem) + "\n\n")
+            .collect();
         let loading = found.iter().filter(|found| found.skill.is_some()).count();
         let (errors, warnings) =
             (count(with(Severity::Error), "error"), count(with(Severity::Warning), "warning"));
-        writeln!(out, "Checked {}: {loading} loaded, {errors}, {warnings}.", count(found.len(), "skill"))?;
+        let skills = count(found.len(), "skill");
+        terminal::styled(&format!("{reports}Checked {skills}: {loading} loaded, {errors}, {warnings}.\n"))?;
     }
     anyhow::ensure!(!found.is_empty(), "No SKILL.md was found.");
     Ok(if with(Severity::Error) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -38,7 +38,7 @@ pub(super) async fn edit<T>(
 
 /// The fields that a `SKILL.md` gives, or standard input for `-`. Plain Markdown gives only the instructions.
 pub(super) fn read(path: &Path) -> anyhow::Result<SkillPatch> {
-    let mut parsed = format::parse(&super::source::read_file(path, format::limits::SKILL_MD_BYTES)?);
+    let mut parsed = format::parse(&crate::input::read_file(path, format::limits::SKILL_MD_BYTES)?);
     let Some(document) = parsed.document else {
         return Err(anyhow!(parsed.problems.pop().map(|p| p.message).unwrap_or_default()));
     };

@@ -5,7 +5,6 @@ mod eval;
 mod export;
 mod history;
 mod import;
-mod index;
 mod pull;
 mod search;
 mod source;

@@ -1,10 +1,9 @@
 //! `skill search`, and what `skill eval` shares with it.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use futures_util::{Stream, StreamExt, stream};
 use knowhow::{SearchRequest, SearchResults, SearchStatus};
 use serde::Deserialize;
@@ -12,12 +11,12 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::Space;
+use crate::input::read_text;
 use crate::output::progress;
 use crate::terminal;
 
 /// How many requests are sent at once.
 pub(super) const AT_ONCE: usize = 4;
-const FILE_BYTES: u64 = 256 << 20;
 const SHOWN_CHARS: usize = 80;
 
 #[derive(clap::Args)]
@@ -145,17 +144,7 @@ impl Space {
 
 /// The objects of a file that has one on each line, or an array of them.
 pub(super) fn read_items<T: DeserializeOwned>(path: &Path) -> anyhow::Result<Vec<T>> {
-    let (shown, mut bytes) = (path.display(), Vec::new());
-    let read = if path == "-" {
-        std::io::stdin().take(FILE_BYTES + 1).read_to_end(&mut bytes)
-    } else {
-        std::fs::File::open(path).and_then(|file| file.take(FILE_BYTES + 1).read_to_end(&mut bytes))
-    };
-    if read.with_context(|| format!("{shown} can't be read"))? as u64 > FILE_BYTES {
-        bail!("{shown} is over the limit of 256 MiB.");
-    }
-    let text = knowhow::format::decode(&bytes)
-        .map_err(|problem| anyhow!("{shown}, line {}: {}", problem.line.unwrap_or(1), problem.message))?;
+    let (shown, text) = (path.display(), read_text(path)?);
     let items = if text.trim_start().starts_with('[') {
         serde_json::from_str(&text)
     } else {

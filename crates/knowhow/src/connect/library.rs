@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use knowhow_catalog::{Entry, Snapshot};
+use knowhow_catalog::{Entry, OPENED_AT_ONCE, Snapshot};
 use knowhow_skill::SkillName;
 
 use crate::skills::no_such_skill;
@@ -29,7 +29,7 @@ impl Library {
         let name = name.parse().ok().filter(SkillName::is_conventional).ok_or_else(missing)?;
         let mut found = self.skills.find(&name).await?;
         if found.is_none()
-            && let Some(entry) = self.by_package_name().get(&name)
+            && let Some(entry) = self.renamed().get(&name)
         {
             found = self.skills.find(&entry.name).await?;
         }
@@ -41,8 +41,8 @@ impl Library {
         let entries: Page<Listed> =
             page.page(self.entries(page.after(), page.rows(), |_| true), |(name, _)| name.to_string());
         let mut items = Vec::new();
-        for listed in entries.items {
-            if let Some(package) = self.open(listed).await? {
+        for some in entries.items.chunks(OPENED_AT_ONCE) {
+            for package in self.open(some).await? {
                 // Left out, it would be removed by the next pull.
                 let named = |error: crate::Error| crate::Error {
                     message: format!("Skill {}: {error}", package.name()),
@@ -61,8 +61,12 @@ impl Library {
         most: usize,
         keep: fn(&Entry) -> bool,
     ) -> Vec<(SkillName, Arc<Entry>)> {
-        let kept = self.by_package_name().into_iter().filter(|(name, entry)| **name > *after && keep(entry));
-        kept.take(most).map(|(name, entry)| (name, Arc::clone(entry))).collect()
+        let plain =
+            self.skills.entries_after(after).filter(|entry| entry.name.is_conventional() && keep(entry));
+        let mut kept = self.renamed();
+        kept.retain(|name, entry| **name > *after && keep(entry));
+        kept.extend(plain.take(most).map(|entry| (entry.name.clone(), entry)));
+        kept.into_iter().take(most).map(|(name, entry)| (name, Arc::clone(entry))).collect()
     }
 
     /// What `describe` says of each of `entries` that `way` can carry. One with a file that can't be read is logged.
@@ -73,40 +77,45 @@ impl Library {
         describe: impl Fn(Package) -> F,
     ) -> Result<Vec<T>> {
         let mut described = Vec::new();
-        for (name, entry) in entries {
-            let package = self.open((name.clone(), entry)).await?;
-            let Some(package) = package.filter(|package| package.left_out_of(way).is_none()) else {
-                continue;
-            };
-            match describe(package).await {
-                Ok(description) => described.push(description),
-                Err(error) if error.code == Code::ValidationError => {
-                    tracing::warn!("the skill {name} is left out: {error}");
+        for some in entries.chunks(OPENED_AT_ONCE) {
+            let mut packages = self.open(some).await?;
+            packages.retain(|package| package.left_out_of(way).is_none());
+            for package in packages {
+                let name = package.name().clone();
+                match describe(package).await {
+                    Ok(description) => described.push(description),
+                    Err(error) if error.code == Code::ValidationError => {
+                        tracing::warn!("the skill {name} is left out: {error}")
+                    }
+                    Err(error) => return Err(error),
                 }
-                Err(error) => return Err(error),
             }
         }
         Ok(described)
     }
 
-    /// `None` if it has gone since it was listed.
-    async fn open(&self, (name, entry): Listed) -> Result<Option<Package>> {
-        let Some(found) = self.skills.find(&entry.name).await? else { return Ok(None) };
-        Ok(Some(Package::new(name, found).await))
+    /// Without those that have gone since they were listed.
+    async fn open(&self, listed: &[Listed]) -> Result<Vec<Package>> {
+        let (names, entries): (Vec<_>, Vec<_>) = listed.iter().cloned().unzip();
+        let mut packages = Vec::new();
+        for (name, found) in names.into_iter().zip(self.skills.open(&entries).await?) {
+            if let Some(found) = found {
+                packages.push(Package::new(name, found).await);
+            }
+        }
+        Ok(packages)
     }
 
     /// Other agents drop a skill whose name isn't conventional, as a folder's may be. It gets the nearest free one.
-    fn by_package_name(&self) -> BTreeMap<SkillName, &Arc<Entry>> {
-        let (plain, odd): (Vec<_>, Vec<_>) =
-            self.skills.entries().into_iter().partition(|entry| entry.name.is_conventional());
-        let mut named: BTreeMap<_, _> = plain.into_iter().map(|entry| (entry.name.clone(), entry)).collect();
-        for entry in odd {
+    fn renamed(&self) -> BTreeMap<SkillName, &Arc<Entry>> {
+        let mut renamed = BTreeMap::new();
+        for entry in self.skills.oddly_named() {
             let nearest = SkillName::derive(&entry.name);
             let numbered = (2..).map(|number| SkillName::derive(&format!("{nearest:.56}-{number}")));
-            let free =
-                std::iter::once(nearest.clone()).chain(numbered).find(|name| !named.contains_key(name));
-            named.extend(free.map(|name| (name, entry)));
+            let is_free = |name: &SkillName| self.skills.entry(name).is_none() && !renamed.contains_key(name);
+            let free = std::iter::once(nearest.clone()).chain(numbered).find(is_free);
+            renamed.extend(free.map(|name| (name, entry)));
         }
-        named
+        renamed
     }
 }

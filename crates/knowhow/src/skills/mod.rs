@@ -1,6 +1,9 @@
 //! The operations on skills. The rules of each action are the catalog's; who may take it is decided here.
 
+mod alike;
 mod change;
+mod drafts;
+mod explain;
 mod history;
 mod inspect;
 mod save;
@@ -15,12 +18,14 @@ use knowhow_catalog::{Editor, Found};
 use knowhow_store::{SkillRow, SpaceRow};
 use uuid::Uuid;
 
+pub use alike::{Likeness, LookAlike};
 pub use change::{Created, Restore};
+pub use explain::{Explanation, Reason};
 pub use history::{Diff, Revision};
 pub use save::SAVE_SKILL;
-pub use search::{Likeness, LookAlike, Ranking, SearchHit, SearchRequest, SearchResults, SearchStatus};
+pub use search::{Ranking, SearchHit, SearchRequest, SearchResults, SearchStatus};
 pub use stats::{DayUse, ListState, SkillStats};
-pub use trace::{Explanation, Reason, Trace, TracedSkill};
+pub use trace::{Trace, TracedSkill};
 pub use transfer::Importer;
 pub(crate) use turn::Earlier;
 pub use turn::{Trial, TrialRequest};

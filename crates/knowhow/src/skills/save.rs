@@ -1,13 +1,14 @@
 //! `save_skill`: an agent drafts a skill or a change of one, and a manager approves exactly that.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use knowhow_catalog::{NewSkill, SkillPatch, Snapshot, Source, diff, unblocked};
 use knowhow_chat::{Preview, PreviewFormat, Proposal, Tool, ToolError, TurnInfo};
 use knowhow_model::ToolSpec;
 use knowhow_skill::{SkillDraft, SkillName};
 use knowhow_store::ConversationRow;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -141,7 +142,7 @@ impl SaveSkill {
             read.entry.description == current.summary.description
                 && *read.text.instructions == *current.instructions
         });
-        let is_own = self.saved().contains(&(first.id.clone(), current.summary.revision));
+        let is_own = self.saved.lock().contains(&(first.id.clone(), current.summary.revision));
         if is_as_read || is_own { Ok(Some(current)) } else { Err(CHANGED.into()) }
     }
 
@@ -152,7 +153,7 @@ impl SaveSkill {
         Ok(Proposal::new(Preview::new(&title, &text, PreviewFormat::Text), async move {
             tool.caller.check_token().await?;
             let created = tool.caller.create_skill(&tool.space, new).await?;
-            tool.saved().insert((created.skill, Some(1)));
+            tool.saved.lock().insert((created.skill, Some(1)));
             Ok(format!("Saved the new skill {}. You have it from the next turn on.", created.name))
         }))
     }
@@ -180,12 +181,8 @@ impl SaveSkill {
                 Err(error) if error.code == Code::StaleRevision => return Err(CHANGED.into()),
                 saved => saved?.summary,
             };
-            tool.saved().insert((id, saved.revision));
+            tool.saved.lock().insert((id, saved.revision));
             Ok(format!("Saved {} as revision {}.", saved.name, saved.revision.unwrap_or_default()))
         }))
-    }
-
-    fn saved(&self) -> MutexGuard<'_, HashSet<Version>> {
-        self.saved.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,21 +1,17 @@
-//! Finding skills, and those that are hard to tell apart.
+//! Finding the skills for a request.
 
 use std::sync::Arc;
 
-use knowhow_catalog::{Audience, Entry, Match, Patience, Progress, Snapshot, unblocked};
-use knowhow_search::likeness;
+use knowhow_catalog::{Audience, Entry, Match, Patience, Progress, Snapshot};
 use knowhow_store::SpaceRow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::CheckedAgent;
-use crate::{Caller, Error, Page, Result, Role};
+use crate::{Caller, Result, Role};
 
 const DEFAULT_RESULTS: usize = 10;
 const MOST_RESULTS: usize = 100;
-/// The share of their words from which two descriptions are alike.
-const ALIKE: f32 = 0.75;
-const LOOK_ALIKES: usize = 3;
 
 /// What to find skills for.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -86,32 +82,6 @@ pub struct SearchStatus {
     pub failed: bool,
     /// The same, and why, as a sentence.
     pub note: String,
-}
-
-/// A description to compare with those of a space's skills.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Likeness {
-    /// The name of the skill that has it, which is left out.
-    #[serde(default)]
-    pub name: String,
-    /// What it does and when to use it.
-    pub description: String,
-}
-
-/// A skill that a model could take for another.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct LookAlike {
-    /// The skill's id.
-    pub id: String,
-    /// Its name.
-    pub name: String,
-    /// Its description.
-    pub description: String,
-    /// The share of their words that the two descriptions have in common.
-    pub likeness: f32,
-    /// What to tell the author.
-    pub warning: String,
 }
 
 impl SearchHit {
@@ -201,43 +171,6 @@ impl Caller {
     /// What a space's skills are ranked with. Past the budget, asking also starts to index and embed them.
     pub async fn search_status(&self, space: &str) -> Result<SearchStatus> {
         self.status(&self.skills_of(space, None, Role::Member).await?.1).await
-    }
-
-    /// The skills whose descriptions can hardly be told from this one, the most alike first.
-    pub async fn look_alikes(&self, space: &str, of: &Likeness) -> Result<Page<LookAlike>> {
-        let (_, skills) = self.skills_of(space, None, Role::Member).await?;
-        if of.description.len() > knowhow_skill::limits::FRONTMATTER_BYTES {
-            return Err(Error::invalid("A description has at most 64 KiB."));
-        }
-        let mut others: Vec<_> = if skills.listing().await?.is_over_budget() {
-            let ranked =
-                skills.search(&of.description, Audience::Model, MOST_RESULTS, Patience::Brief).await?;
-            ranked.matches.into_iter().map(|found| found.entry).collect()
-        } else {
-            skills.entries().into_iter().filter(|entry| entry.invocation.by_model).cloned().collect()
-        };
-        others.retain(|other| *other.name != *of.name.trim());
-        let description = of.description.clone();
-        let mut alike: Vec<_> = unblocked(move || {
-            let mut shared = likeness(&description);
-            others
-                .into_iter()
-                .map(|other| (shared(&other.description), other))
-                .filter(|(share, _)| *share >= ALIKE)
-                .collect()
-        })
-        .await;
-        alike.sort_by(|a, b| b.0.total_cmp(&a.0));
-        Ok(Page::whole(alike.into_iter().take(LOOK_ALIKES).map(|(likeness, other)| LookAlike {
-            id: other.id(),
-            name: other.name.to_string(),
-            description: other.description.clone(),
-            likeness,
-            warning: format!(
-                "The description can hardly be told from that of {}, so agents may pick the wrong one. Say when to use each.",
-                other.name
-            ),
-        })))
     }
 
     /// A space's skills as an agent has them, or all of them. A guest has only their own agent's.

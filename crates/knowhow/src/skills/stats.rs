@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use knowhow_catalog::{Entry, ListForm, Listed, Snapshot};
-use knowhow_store::SpaceRow;
+use knowhow_store::{SkillRow, SpaceRow, UsesRow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -86,22 +86,15 @@ impl Caller {
         ids: &[String],
     ) -> Result<Vec<SkillStats>> {
         let (space, skills) = self.skills_of(space, agent, Role::Member).await?;
-        let (listing, pins, mut stats) = (skills.listing().await?, skills.pins().await?, Vec::new());
-        for id in ids {
-            let place = self.entry_in(&skills, id).await?.map(|entry| listing.place(entry));
-            let (listed, list_chars) = place.unwrap_or((Listed::No, 0));
-            let uses = self.app.store.all_uses(space.id, id).await?;
+        let (listing, pins) = (skills.listing().await?, skills.pins().await?);
+        let (entries, uses) =
+            (self.entries_in(&skills, ids).await?, self.app.store.all_uses(space.id, ids).await?);
+        let stats = |((id, entry), uses): ((&String, Option<&Arc<Entry>>), Option<UsesRow>)| {
+            let (listed, list_chars) = entry.map_or((Listed::No, 0), |entry| listing.place(entry));
             let (uses, last_used_at) = uses.map_or((0, None), |row| (row.uses, Some(row.last_at)));
-            stats.push(SkillStats {
-                id: id.clone(),
-                listed,
-                list_chars,
-                pinned: pins.contains(id),
-                uses,
-                last_used_at,
-            });
-        }
-        Ok(stats)
+            SkillStats { id: id.clone(), listed, list_chars, pinned: pins.contains(id), uses, last_used_at }
+        };
+        Ok(ids.iter().zip(entries).zip(uses).map(stats).collect())
     }
 
     /// A skill's use in a space on each of the last `days` days, oldest first: 30 if absent, and at most 366.
@@ -142,20 +135,21 @@ impl Caller {
         if row.space_id == space.id { Ok(row.id.to_string()) } else { Err(no_such_skill(id)) }
     }
 
-    /// The skill with this id, unless it is off, shadowed or not the agent's.
-    async fn entry_in<'a>(&self, skills: &'a Snapshot, id: &str) -> Result<Option<&'a Arc<Entry>>> {
-        let name = match id.parse() {
-            Ok(uuid) => self.app.store.skill(uuid, None).await?.map(|row| row.revision.name),
-            Err(_) => id.strip_prefix("app:").map(Into::into),
+    /// The skill with each id, unless it is off, shadowed or not the agent's.
+    async fn entries_in<'a>(
+        &self,
+        skills: &'a Snapshot,
+        ids: &[String],
+    ) -> Result<Vec<Option<&'a Arc<Entry>>>> {
+        let uuids: Vec<_> = ids.iter().map(|id| id.parse().unwrap_or_default()).collect();
+        let entry = |(id, row): (&String, Option<SkillRow>)| {
+            let name = id.strip_prefix("app:").or(row.as_ref().map(|row| &*row.revision.name))?;
+            skills.entry(name).filter(|entry| entry.id() == *id && skills.may_have(name))
         };
-        Ok(name.and_then(|name| skills.entry(&name)).filter(|e| e.id() == id && skills.may_have(&e.name)))
+        Ok(ids.iter().zip(self.app.store.latest_skills(&uuids).await?).map(entry).collect())
     }
 
     async fn pins_in_use(&self, skills: &Snapshot) -> Result<usize> {
-        let mut count = 0;
-        for id in skills.pins().await? {
-            count += usize::from(self.entry_in(skills, &id).await?.is_some());
-        }
-        Ok(count)
+        Ok(self.entries_in(skills, &Vec::from_iter(skills.pins().await?)).await?.iter().flatten().count())
     }
 }

@@ -181,11 +181,11 @@ impl Caller {
         let app = self.app.catalog.app().await;
         let (mut skills, containing) = (Vec::new(), query.containing.trim().to_lowercase());
         if !query.deleted && !query.off && !after.is_some_and(|(in_space, ..)| in_space) {
-            let entries = app.entries().into_iter().filter(|entry| {
-                query.name.as_deref().is_none_or(|name| *entry.name == *name)
-                    && after.is_none_or(|(_, name, _)| *entry.name > *name)
-                    && (containing.is_empty() || entry.name.to_lowercase().contains(&containing))
-            });
+            let named = query.name.as_deref().and_then(|name| app.entry(name));
+            let all = query.name.is_none().then(|| app.entries_after(after.map_or("", |(_, name, _)| name)));
+            let entries = named.into_iter().chain(all.into_iter().flatten());
+            let entries = entries
+                .filter(|entry| containing.is_empty() || entry.name.to_lowercase().contains(&containing));
             let summary = |entry: &Arc<Entry>| {
                 let paths =
                     query.paths.then(|| entry.held().map(|text| paths_of(&text.files)).unwrap_or_default());

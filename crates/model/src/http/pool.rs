@@ -1,7 +1,8 @@
 //! The connections to one provider that wait for another request.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::connection::Connection;
 use super::paced::Pace;
@@ -37,7 +38,7 @@ impl Pool {
 
     pub(super) fn put_back(&self, mut connection: Connection) {
         if connection.is_quiet() {
-            let mut idle = self.idle();
+            let mut idle = self.idle.lock();
             if idle.len() < IDLE_CONNECTIONS {
                 idle.push((Instant::now(), connection));
             }
@@ -45,13 +46,9 @@ impl Pool {
     }
 
     fn latest(&self) -> Option<Connection> {
-        let mut idle = self.idle();
+        let mut idle = self.idle.lock();
         let stale = idle.partition_point(|(since, _)| since.elapsed() > IDLE_TIME);
         idle.drain(..stale);
         idle.pop().map(|(_, connection)| connection)
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<(Instant, Connection)>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,6 +2,7 @@
 
 mod anthropic;
 mod chat_completions;
+mod connections;
 mod controls;
 mod failures;
 mod responses;

@@ -182,7 +182,7 @@ async fn confirm(
     Path(id): Path<Uuid>,
     Sent(decision): Sent<Decision>,
 ) -> Answer<NoContent> {
-    Ok(me.confirm_call(id, decision.id.as_deref(), decision.approved).await.map(|_| NoContent)?)
+    Ok(me.confirm(id, decision.id.as_deref(), decision.approved).await.map(|_| NoContent)?)
 }
 
 async fn cancel(Extension(me): As, Path(id): Path<Uuid>) -> Answer<NoContent> {

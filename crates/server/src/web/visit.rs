@@ -9,7 +9,6 @@ use axum::response::Redirect;
 use knowhow::{Caller, Role, Space};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::error::Refusal;
 use crate::session;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
@@ -55,20 +54,6 @@ impl<S: Sync> FromRequestParts<S> for Visit {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Infallible> {
         let me = parts.extensions.get::<Caller>().cloned().expect("the gate is before every page");
         Ok(Self { me, site: Site::from_request_parts(parts, state).await? })
-    }
-}
-
-impl Visit {
-    /// The space with this name, or else the caller's own.
-    pub(super) async fn space(&self, name: Option<&str>) -> Result<Space, Refusal> {
-        let own = if name.is_none() { self.me.me().await?.space } else { None };
-        let homeless = || {
-            knowhow::Error::new(
-                knowhow::Code::SpaceNotFound,
-                "You are in no space yet. Ask a manager to add you.",
-            )
-        };
-        Ok(self.me.space(name.or(own.as_deref()).ok_or_else(homeless)?).await?)
     }
 }
 

@@ -101,7 +101,7 @@ impl Connection {
             Code::SessionNotFound => Error { code: Code::NoPendingConfirmation, ..error },
             _ => error,
         })?;
-        let turn = self.caller.confirm(conversation.id, approved).await?;
+        let turn = self.caller.confirm(conversation.id, None, approved).await?;
         self.follow(turn, true);
         Ok(Reply::Confirmed { approved })
     }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use layout::Layout;
 pub use pack::pack_folder;
+use rayon::prelude::*;
 
 use crate::archive::{self, Kind};
 use crate::{ArchiveError, File, Problem, Rule, Skill, SkillDraft, SkillName, parse};
@@ -57,7 +58,7 @@ pub fn unpack(bytes: &[u8], top_name: Option<&str>) -> Result<Vec<Candidate>, Ar
         }
         Ok(())
     })?;
-    let mut candidates: Vec<_> = (folders.into_iter())
+    let mut candidates: Vec<_> = (folders.into_par_iter())
         .map(|(path, folder)| {
             folder.into_candidate(
                 layout.unwrapped(path),

@@ -61,8 +61,8 @@ impl Postgres {
         let postgres = Self { pool, schema };
         let encoding =
             statement!("SELECT 1 WHERE current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')");
-        match postgres.read(&encoding).await {
-            Ok(rows) if rows.is_empty() => Err(refuse("its encoding must be UTF8".into())),
+        match postgres.read(&[encoding]).await {
+            Ok(rows) if rows.iter().all(Vec::is_empty) => Err(refuse("its encoding must be UTF8".into())),
             Ok(_) => Ok(postgres),
             Err(StoreError::Unavailable(cause)) if cause.contains("TLS") => Err(refuse(format!(
                 "{cause}. Give its authority with sslrootcert=FILE, or on a private network sslmode=disable"
@@ -90,17 +90,17 @@ impl Postgres {
         Ok(run.await?)
     }
 
-    pub(crate) async fn read(&self, query: &Statement) -> Result<Vec<Row>, StoreError> {
+    pub(crate) async fn read(&self, queries: &[Statement]) -> Result<Vec<Vec<Row>>, StoreError> {
         let attempt = async || {
-            let client = self.pool.get().await?;
-            let prepared =
-                client.prepare_typed_cached(&dialect::translate(&query.sql), &types(query)).await?;
-            client
-                .query(&prepared, &parameters(query))
-                .await?
-                .iter()
-                .map(values)
-                .collect::<Result<_, Failure>>()
+            let (client, mut sent) = (&self.pool.get().await?, Vec::with_capacity(queries.len()));
+            for query in queries {
+                let prepared =
+                    client.prepare_typed_cached(&dialect::translate(&query.sql), &types(query)).await?;
+                sent.push(async move {
+                    client.query(&prepared, &parameters(query)).await?.iter().map(values).collect()
+                });
+            }
+            join_all(sent).await.into_iter().collect::<Result<_, Failure>>()
         };
         match attempt().await {
             Err(Failure::Lost(_)) if self.drop_idle_connections() => Ok(attempt().await?),
@@ -113,13 +113,8 @@ impl Postgres {
         let id = Uuid::now_v7();
         // One write in 256 clears out the old ones.
         if id.as_bytes()[15] == 0 {
-            self.read(&statement!(concat!(
-                "DELETE FROM receipts WHERE created_at < ",
-                now!(),
-                " - 300000000"
-            )))
-            .await
-            .ok();
+            let old = statement!(concat!("DELETE FROM receipts WHERE created_at < ", now!(), " - 300000000"));
+            self.read(&[old]).await.ok();
         }
         let receipt = statement!(
             concat!(

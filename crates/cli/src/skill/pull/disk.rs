@@ -9,7 +9,7 @@ use anyhow::{Context, bail, ensure};
 use knowhow::format::{File, FilePath, SKILL_MD, is_executable, limits};
 use knowhow::{PackageFile, Uuid};
 
-use crate::skill::source::read_file;
+use crate::input::read_file;
 
 const RECORD: &str = "pulled.json";
 const NEW: &str = "new-";

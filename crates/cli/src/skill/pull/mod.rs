@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
+use futures_util::{StreamExt, stream};
 use knowhow::format::{File, read_archive};
 use knowhow::{PackageFile, PackageInfo, SkillName};
 use serde::Serialize;
@@ -17,6 +18,9 @@ use self::record::{Pulled, Record};
 use super::Space;
 use crate::output::{progress, word};
 use crate::terminal;
+
+/// How many skills are on their way. Each may hold 64 MiB.
+const AT_ONCE: usize = 6;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -90,9 +94,13 @@ impl Space {
                 record.intend(&step.item.name, &source, &step.wanted);
             }
             record.write(&folder).with_context(place)?;
-            for step in steps.iter_mut().filter(|step| step.has_work()) {
+            let with_work = steps.iter_mut().filter(|step| step.has_work());
+            let mut downloads = stream::iter(with_work)
+                .map(|step| async { (self.download(step).await, step) })
+                .buffered(AT_ONCE);
+            while let Some((files, step)) = downloads.next().await {
                 working.set_message(step.item.name.to_string());
-                match self.take(&folder, step).await {
+                match files.and_then(|files| folder.apply(&step.item.name, &step.change, &files)) {
                     Ok(()) if step.wanted.is_empty() && !folder.has(&step.item.name)? => {
                         record.skills.remove(&step.item.name);
                     }
@@ -106,7 +114,8 @@ impl Space {
         self.report_pull(&steps.into_iter().map(|step| step.item).collect::<Vec<_>>(), dry_run)
     }
 
-    async fn take(&self, folder: &Folder, Step { item, change, .. }: &Step) -> anyhow::Result<()> {
+    /// The files that the step writes, and maybe more.
+    async fn download(&self, Step { item, change, .. }: &Step) -> anyhow::Result<BTreeMap<String, File>> {
         let mut files: BTreeMap<String, File> = BTreeMap::new();
         if !change.write.is_empty() {
             let zip = self
@@ -124,7 +133,7 @@ impl Space {
         if !change.write.iter().all(is_listed) {
             bail!("It changed in the space during the pull. Pull again.");
         }
-        folder.apply(&item.name, change, &files)
+        Ok(files)
     }
 
     fn report_pull(&self, items: &[Item], dry_run: bool) -> anyhow::Result<ExitCode> {

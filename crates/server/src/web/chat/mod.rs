@@ -9,7 +9,7 @@ mod turn;
 use axum::Router;
 use axum::response::Redirect;
 use axum::routing::{get, post};
-use knowhow::{Conversation, PageRequest, SkillQuery, Space, Uuid};
+use knowhow::{Conversation, PageRequest, Role, SkillQuery, Space, Uuid};
 use maud::{Markup, html};
 
 use self::turn::Thread;
@@ -34,7 +34,7 @@ pub(super) fn router() -> Router {
 }
 
 async fn home(visit: Visit) -> Answer<Redirect> {
-    Ok(visit.site.redirect(&space_url(&visit.space(None).await?.name, "")))
+    Ok(visit.site.redirect(&space_url(&visit.me.space_for(None, Role::Guest).await?.name, "")))
 }
 
 async fn new(visit: Visit, Path(space): Path<String>) -> Answer {

@@ -1,7 +1,10 @@
 //! A turn's markup, the same whether it is stored or streaming.
 
 use knowhow::model::{Image, ToolCall, Usage};
-use knowhow::{Caller, Exchange, Role, Space, Step, ToolResult, TurnRecord, TurnStatus, Uuid};
+use knowhow::{
+    Caller, Exchange, FIND_SKILLS, READ_SKILL, Role, SAVE_SKILL, Space, Step, ToolResult, TurnRecord,
+    TurnStatus, Uuid,
+};
 use maud::{Markup, html};
 
 use crate::web::visit::{escaped, skill_url, space_url};
@@ -108,7 +111,7 @@ impl Thread {
         let arguments = call.shown_arguments();
         let text = |key: &str| format!("{:.130}", arguments[key].as_str().unwrap_or_default().trim());
         let (name, file, failed) = (text("name"), text("file"), result.is_some_and(|result| result.is_error));
-        let is_read = call.name == "read_skill";
+        let is_read = call.name == READ_SKILL;
         if is_read && !failed {
             let verb = if result.is_some() { "Read" } else { "Reading" };
             let part = if file.is_empty() { String::new() } else { format!("{file} of ") };
@@ -121,8 +124,8 @@ impl Thread {
         let (icon, words) = match (call.name.as_str(), result) {
             _ if is_read => (icons::ALERT, format!("Couldn't read the {name} skill")),
             (tool, Some(result)) if failed => (icons::ALERT, format!("{tool:.64}: {:.120}", result.text)),
-            ("find_skills", _) => (icons::SEARCH, format!("Searched the skills for “{}”", text("query"))),
-            ("save_skill", Some(_)) => {
+            (FIND_SKILLS, _) => (icons::SEARCH, format!("Searched the skills for “{}”", text("query"))),
+            (SAVE_SKILL, Some(_)) => {
                 let link = self.skill_link(&name, None);
                 return html! { p.step id=(call_id(turn, call)) { (icons::CHECK) a href=[link] { "Saved the " (name) " skill" } } };
             }

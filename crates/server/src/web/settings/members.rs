@@ -1,7 +1,7 @@
 //! The Members tab.
 
 use axum::Json;
-use knowhow::{Code, Error, NewToken, PageRequest, Role, Space};
+use knowhow::{Code, NewToken, PageRequest, Role, Space};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -78,22 +78,7 @@ pub(super) async fn add(
     Path(space): Path<String>,
     Sent(Newcomer { name, role }): Sent<Newcomer>,
 ) -> Answer<Json<Value>> {
-    let mut page = parts::first(1000);
-    loop {
-        let members = me.members(&space, &page).await?;
-        if members.items.iter().any(|member| member.name == name.trim()) {
-            return Err(Error::new(
-                Code::NameTaken,
-                "They are a member already. Change their role in the list.",
-            )
-            .into());
-        }
-        page.cursor = members.next;
-        if page.cursor.is_none() {
-            break;
-        }
-    }
-    match me.set_member(&space, &name, role).await {
+    match me.add_member(&space, &name, role).await {
         Err(error) if error.code == Code::UserNotFound && me.me().await?.user.owner => {}
         done => return Ok(Json(json!(done?))),
     }

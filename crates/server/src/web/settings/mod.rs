@@ -9,7 +9,7 @@ mod tokens;
 
 use axum::Router;
 use axum::routing::{get, post};
-use knowhow::{Code, Error, Role, Space};
+use knowhow::{Role, Space};
 use maud::{Markup, html};
 
 use super::layout::{self, Page};
@@ -38,11 +38,7 @@ pub(super) fn tabs(space: &Space) -> impl Iterator<Item = (&'static str, String)
 
 /// The space, for anyone but a guest.
 async fn open(visit: &Visit, space: &str) -> Answer<Space> {
-    let space = visit.me.space(space).await?;
-    if space.role == Role::Guest {
-        return Err(Error::new(Code::Forbidden, "A guest's token is only for chat.").into());
-    }
-    Ok(space)
+    Ok(visit.me.space_for(Some(space), Role::Member).await?)
 }
 
 async fn tab(visit: &Visit, space: &Space, name: &str, content: &Markup) -> Answer {

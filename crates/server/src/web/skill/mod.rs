@@ -63,7 +63,7 @@ impl Shown {
         };
         let space = match visit.me.space_of_skill(id).await? {
             Some(own) => own,
-            None => visit.space(space.as_deref()).await?,
+            None => visit.me.space_for(space.as_deref(), Role::Guest).await?,
         };
         Ok(Self { skill, space })
     }

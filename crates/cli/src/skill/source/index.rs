@@ -12,7 +12,8 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::source::{Downloader, Fetched};
+use super::Fetched;
+use super::web::Downloader;
 
 const PLACES: [&str; 2] = [".well-known/agent-skills/index.json", ".well-known/skills/index.json"];
 const AT_ONCE: usize = 4;

@@ -1,18 +1,19 @@
 //! Where an import comes from. Only this program opens paths and URLs; the server gets bytes.
 
-use std::fmt;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+mod git;
+mod index;
+mod web;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use indicatif::{HumanBytes, ProgressBar};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail, ensure};
+use indicatif::ProgressBar;
 use knowhow::format::{self, Candidate, limits};
 use knowhow::model::is_loopback;
 use reqwest::Url;
 
-use super::index;
-use crate::client::http_client;
+use crate::input::read_file;
 use crate::terminal;
 
 const FORGES: [&str; 4] = ["github.com", "gitlab.com", "codeberg.org", "bitbucket.org"];
@@ -138,27 +139,8 @@ impl Source {
                 }
                 Ok(plain(bytes, name))
             }
-            Self::Url(url) => download(url, progress).await,
-            Self::Git { url, reference, path } => {
-                let temporary = tempfile::tempdir()?;
-                let name = url
-                    .trim_end_matches('/')
-                    .rsplit(['/', ':'])
-                    .next()
-                    .unwrap_or_default()
-                    .trim_end_matches(".git");
-                let top = temporary.path().canonicalize()?.join(knowhow::SkillName::derive(name).as_str());
-                check_out(url, reference, &top)?;
-                let inside = top
-                    .join(path)
-                    .canonicalize()
-                    .ok()
-                    .filter(|inside| inside.starts_with(&top) && inside.is_dir());
-                pack(
-                    &inside.with_context(|| format!("The repository has no folder {path}."))?,
-                    path.is_empty(),
-                )
-            }
+            Self::Url(url) => web::fetch(url, progress).await,
+            Self::Git { url, reference, path } => git::fetch(url, reference, path),
         }
     }
 }
@@ -214,95 +196,9 @@ fn name_from(path: &Path) -> Option<String> {
     Some(path.file_prefix()?.to_string_lossy().into_owned())
 }
 
-/// A file's bytes, or standard input's for `-`.
-pub(super) fn read_file(path: &Path, limit: usize) -> anyhow::Result<Vec<u8>> {
-    let too_large = || anyhow!("{} is over the limit of {}.", path.display(), HumanBytes(limit as u64));
-    let source: Box<dyn Read> = if path == "-" {
-        Box::new(std::io::stdin())
-    } else {
-        let file = std::fs::File::open(path).with_context(|| format!("{} can't be read", path.display()))?;
-        ensure!(file.metadata()?.len() <= limit as u64, too_large());
-        Box::new(file)
-    };
-    let mut bytes = Vec::new();
-    source
-        .take(limit as u64 + 1)
-        .read_to_end(&mut bytes)
-        .with_context(|| format!("{} can't be read", path.display()))?;
-    ensure!(bytes.len() <= limit, too_large());
-    Ok(bytes)
-}
-
 fn pack(folder: &Path, is_repository: bool) -> anyhow::Result<Fetched> {
     let (bytes, left_out) = format::pack_folder(folder, is_repository).map_err(anyhow::Error::from_boxed)?;
     Ok(Fetched { bytes, name: None, left_out })
-}
-
-async fn download(url: &Url, progress: &ProgressBar) -> anyhow::Result<Fetched> {
-    let web = Downloader(http_client(url).https_only(!is_loopback(url)).build()?);
-    if let Some(skills) = index::fetch(&web, url, progress).await? {
-        return Ok(skills);
-    }
-    let bytes = web.get(url, limits::ARCHIVE_BYTES, Some(progress)).await?;
-    Ok(Fetched { bytes, name: name_from(Path::new(url.path())), left_out: Vec::new() })
-}
-
-/// Fetches a URL, and all that it leads to, over https unless it began on this machine.
-pub(super) struct Downloader(reqwest::Client);
-
-impl Downloader {
-    /// `progress` is for the URL that the user gave, which is the one that may be a page by mistake.
-    pub(super) async fn get(
-        &self,
-        url: &Url,
-        limit: usize,
-        progress: Option<&ProgressBar>,
-    ) -> anyhow::Result<Vec<u8>> {
-        let sent = self.0.get(url.clone()).send().await.and_then(reqwest::Response::error_for_status);
-        let mut response = sent.map_err(reqwest::Error::without_url).context("The download failed")?;
-        let is_page = response
-            .headers()
-            .get("content-type")
-            .is_some_and(|media| media.as_bytes().starts_with(b"text/html"));
-        ensure!(
-            !is_page || progress.is_none(),
-            "The URL gives a web page. Use the address of the raw file, an archive or the repository."
-        );
-        let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-            bytes.extend_from_slice(&chunk);
-            ensure!(bytes.len() <= limit, "The download is over the limit of {} MiB.", limit >> 20);
-            progress.inspect(|progress| progress.set_message(HumanBytes(bytes.len() as u64).to_string()));
-        }
-        Ok(bytes)
-    }
-}
-
-/// Fetches one commit, which unlike a clone also works when `reference` is a commit's hash.
-fn check_out(url: &str, reference: &str, folder: &Path) -> anyhow::Result<()> {
-    std::fs::create_dir(folder)?;
-    ensure!(!reference.contains([':', '*']), "{reference:?} isn't a branch, tag or commit.");
-    let reference = if reference.is_empty() { "HEAD" } else { reference };
-    let fetch = ["fetch", "--quiet", "--depth=1", "--", url, reference];
-    for arguments in [
-        &["init", "--quiet"][..],
-        &fetch,
-        &["-c", "core.autocrlf=false", "checkout", "--quiet", "FETCH_HEAD"],
-    ] {
-        let mut git = Command::new("git");
-        // Other protocols, such as `ext`, run programs. The variables would point git at the user's own repository.
-        git.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh").env("GIT_TERMINAL_PROMPT", "0");
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        let output = git
-            .args(arguments)
-            .current_dir(folder)
-            .stdin(Stdio::null())
-            .output()
-            .context("git can't be run")?;
-        let said = String::from_utf8_lossy(&output.stderr).replace(url, &without_secrets(url));
-        ensure!(output.status.success(), "git failed: {}", said.trim());
-    }
-    Ok(())
 }
 
 #[cfg(test)]
