@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use knowhow_search::{Analyzer, Index};
 use knowhow_skill::SkillName;
-use knowhow_store::Store;
+use knowhow_store::{Store, StoreError};
 use parking_lot::{Mutex, RwLock};
 
-use crate::{ActionError, Entry, OPENED_AT_ONCE, Opened, SkillList, unblocked};
+use crate::{Entry, OPENED_AT_ONCE, Opened, SkillList, unblocked};
 
 /// A search waits while they are.
 const INDEXED_AT_ONCE: usize = 2000;
@@ -17,32 +17,53 @@ const INDEXED_AT_ONCE: usize = 2000;
 #[derive(Default)]
 pub(super) struct Rack {
     pub(super) index: RwLock<Index>,
-    /// The list that the index has, and when its snapshot was taken. It is locked while the index catches up.
-    indexed: tokio::sync::Mutex<(SkillList, Option<Instant>)>,
+    /// It is locked while the index catches up.
+    indexed: tokio::sync::Mutex<Indexed>,
     pub(super) unembedded: Mutex<BTreeMap<SkillName, Arc<Entry>>>,
     /// Held by the one task that embeds its skills.
     pub(super) embedding: tokio::sync::Mutex<()>,
 }
 
+#[derive(Default, Clone)]
+struct Indexed {
+    list: SkillList,
+    /// When the list's snapshot was taken.
+    taken: Option<Instant>,
+    /// Whether the store failed to give some instructions, so that all are to be read again.
+    has_gaps: bool,
+}
+
+impl Indexed {
+    fn has(&self, list: &SkillList, taken: Instant) -> bool {
+        list.is(&self.list) && !self.has_gaps || Some(taken) < self.taken
+    }
+}
+
 impl Rack {
     /// Whether it has this list, or a later one.
     pub(super) fn has(&self, list: &SkillList, taken: Instant) -> bool {
-        self.indexed.try_lock().is_ok_and(|indexed| list.is(&indexed.0) || Some(taken) < indexed.1)
+        self.indexed.try_lock().is_ok_and(|indexed| indexed.has(list, taken))
     }
 
     pub(super) async fn follow(self: Arc<Self>, list: SkillList, taken: Instant, store: Store) {
         let mut indexed = self.indexed.lock().await;
-        if list.is(&indexed.0) || Some(taken) < indexed.1 {
+        if indexed.has(&list, taken) {
             return;
         }
-        let (rack, old, new) = (Arc::clone(&self), indexed.0.clone(), list.clone());
+        let (rack, old, new) = (Arc::clone(&self), indexed.clone(), list.clone());
         let changed = unblocked(move || rack.drop_missing(&old, &new)).await;
+        let mut has_gaps = false;
         let mut analyzer = Analyzer::default();
         for batch in changed.chunks(INDEXED_AT_ONCE) {
             let mut documents = Vec::new();
             for entries in batch.chunks(OPENED_AT_ONCE) {
-                let skills: Vec<_> =
-                    entries.iter().cloned().zip(instructions(entries, &store).await).collect();
+                // Until the store is back, a skill is still found by its name and description.
+                let texts = instructions(entries, &store).await.unwrap_or_else(|error| {
+                    tracing::warn!("some skills' instructions weren't indexed: {error}");
+                    has_gaps = true;
+                    vec![Arc::default(); entries.len()]
+                });
+                let skills: Vec<_> = entries.iter().cloned().zip(texts).collect();
                 (analyzer, documents) = unblocked(move || {
                     for (entry, text) in skills {
                         documents.push((
@@ -62,11 +83,12 @@ impl Rack {
             })
             .await;
         }
-        *indexed = (list, Some(taken));
+        *indexed = Indexed { list, taken: Some(taken), has_gaps };
     }
 
     /// Removes what `new` lacks, and gives what it has anew.
-    fn drop_missing(&self, old: &SkillList, new: &SkillList) -> Vec<Arc<Entry>> {
+    fn drop_missing(&self, indexed: &Indexed, new: &SkillList) -> Vec<Arc<Entry>> {
+        let old = &indexed.list;
         for name in old.entries.keys().filter(|name| !new.entries.contains_key(*name)) {
             self.index.write().remove(name);
             self.unembedded.lock().remove(name);
@@ -74,7 +96,7 @@ impl Rack {
         let is_same = |entry: &Arc<Entry>| {
             old.entries
                 .get(&entry.name)
-                .is_some_and(|old| Arc::ptr_eq(old, entry) || old.says_the_same(entry))
+                .is_some_and(|old| !indexed.has_gaps && (Arc::ptr_eq(old, entry) || old.says_the_same(entry)))
         };
         let (same, changed): (Vec<_>, Vec<_>) = new.entries.values().cloned().partition(is_same);
         // A folder's entries hold their text, so the old ones mustn't be kept alive.
@@ -88,15 +110,8 @@ impl Rack {
     }
 }
 
-/// A skill whose instructions aren't at hand is still found by its name and description.
-async fn instructions(entries: &[Arc<Entry>], store: &Store) -> Vec<Arc<str>> {
-    let opened =
-        Opened::each(store, entries).await.unwrap_or_else(|error| vec![Err(error.into()); entries.len()]);
-    let text = |(entry, opened): (&Arc<Entry>, Result<Opened, _>)| {
-        if let Err(ActionError::Store(error)) = &opened {
-            tracing::warn!("the instructions of {} weren't indexed: {error}", entry.name);
-        }
-        opened.map(|opened| opened.instructions).unwrap_or_default()
-    };
-    entries.iter().zip(opened).map(text).collect()
+/// Empty for a skill whose instructions are gone or only a resolver's.
+async fn instructions(entries: &[Arc<Entry>], store: &Store) -> Result<Vec<Arc<str>>, StoreError> {
+    let opened = Opened::each(store, entries).await?.into_iter();
+    Ok(opened.map(|opened| opened.map(|opened| opened.instructions).unwrap_or_default()).collect())
 }

@@ -45,6 +45,14 @@ fn the_first_start_makes_a_private_token_that_lasts_until_one_is_given() {
 }
 
 #[test]
+fn a_members_token_never_becomes_the_owners() {
+    let mut home = Home::new();
+    let token = home.ok("user add member --space home");
+    home.set("KNOWHOW_TOKEN", token.trim())
+        .fails("serve --listen nowhere", "can't be one that a server gave out");
+}
+
+#[test]
 fn a_wrong_setting_stops_the_start() {
     let mut home = Home::new();
     home.fails("serve --skills absent", "The skills folder absent can't be read");

@@ -2,19 +2,21 @@
 //!
 //! A connection carries one reply at a time, so pacing it holds back no other's first word.
 
+use std::future::pending;
 use std::io;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker, ready};
 
-use futures_util::future::poll_fn;
+use futures_util::FutureExt;
+use futures_util::future::{maybe_done, poll_fn};
 use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf};
-use ureq_proto::client::state::{Prepare, RecvBody, RecvResponse};
+use ureq_proto::client::state::{RecvBody, RecvResponse};
 use ureq_proto::client::{Call, RecvResponseResult, SendRequestResult};
 use ureq_proto::http::Response;
 use ureq_proto::http::header::CONTENT_LENGTH;
 
 use super::paced::Pace;
-use super::route::{Failed, Stream};
+use super::route::{Failed, Route, Stream};
 
 const READ_BYTES: usize = 8 << 10;
 /// The most that is held because it makes no sense yet, such as the start of a head.
@@ -36,19 +38,17 @@ impl Connection {
     /// Gives the head of the answer, and the reader of its body if it has one.
     pub(super) async fn send(
         &mut self,
-        request: Call<Prepare>,
+        route: &Route,
         body: Vec<u8>,
     ) -> Result<(Response<()>, Option<Box<Call<RecvBody>>>), Failed> {
-        let (bytes, mut call) = encode(request, body)?;
+        let (bytes, mut call) = encode(route, body)?;
         let Self { stream, unread, is_sending, .. } = self;
         *is_sending = true;
         let (mut reader, mut writer) = tokio::io::split(stream);
-        let write = async {
+        let mut write = pin!(maybe_done(async {
             *is_sending = writer.write_all(&bytes).await.and(writer.flush().await).is_err();
             drop(bytes);
-            // A server that refuses a request may stop reading it, so only the answer counts.
-            std::future::pending().await
-        };
+        }));
         let read = async {
             loop {
                 let (used, head) = call.try_response(unread, false)?;
@@ -61,7 +61,11 @@ impl Connection {
                 }
             }
         };
-        let head = tokio::select! { biased; never = write => never, head = read => head? };
+        let head = tokio::select! { biased; never = write.as_mut().then(|()| pending()) => never, head = read => head? };
+        // A server that refuses a request may stop reading it. One that has accepted it early needs the rest.
+        if head.status().is_success() {
+            write.await;
+        }
         let body = if let Some(RecvResponseResult::RecvBody(body)) = call.proceed() {
             Some(body.into())
         } else {
@@ -84,14 +88,17 @@ impl Connection {
     }
 }
 
-fn encode(mut request: Call<Prepare>, body: Vec<u8>) -> Result<(Vec<u8>, Box<Call<RecvResponse>>), Failed> {
+fn encode(route: &Route, body: Vec<u8>) -> Result<(Vec<u8>, Box<Call<RecvResponse>>), Failed> {
     const UNSENT: &str = "the request can't be written";
+    let mut request = route.post()?;
     request.header(CONTENT_LENGTH, body.len())?;
     let (mut call, mut bytes, mut room) = (request.proceed(), Vec::new(), [0; READ_BYTES]);
     while !call.can_proceed() {
         let written = call.write(&mut room)?;
         bytes.extend_from_slice(&room[..written]);
     }
+    let blank_line = bytes.len() - b"\r\n".len();
+    bytes.splice(blank_line..blank_line, route.headers.iter().copied());
     let Some(SendRequestResult::SendBody(mut call)) = call.proceed()? else { return Err(UNSENT.into()) };
     call.consume_direct_write(body.len())?;
     bytes.extend(body);

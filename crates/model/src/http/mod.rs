@@ -6,13 +6,16 @@ mod paced;
 mod pool;
 mod route;
 
+use std::borrow::Cow;
 use std::error::Error;
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::StreamExt;
+use percent_encoding::percent_decode_str;
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
-use ureq_proto::http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
+use ureq_proto::http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
 use ureq_proto::http::response::Parts;
 use ureq_proto::http::{HeaderMap, HeaderValue};
 use url::Url;
@@ -48,7 +51,6 @@ pub(crate) struct Transport {
     pool: Pool,
     /// As errors name the provider.
     origin: String,
-    headers: HeaderMap,
     endpoint: Endpoint,
 }
 
@@ -69,7 +71,6 @@ impl Transport {
             api == Api::Anthropic && !base.ends_with("/v1") || api == Api::Ollama && base.is_empty();
         url.set_path(&format!("{base}{}{path}", if needs_version { "/v1" } else { "" }));
 
-        let route = Route::to(&url).map_err(|error| ModelError::Setup(root_cause(&*error)))?;
         let mut headers = HeaderMap::from_iter([
             (CONTENT_TYPE, HeaderValue::from_static("application/json")),
             (ACCEPT, HeaderValue::from_static("*/*")),
@@ -80,13 +81,20 @@ impl Transport {
         }
         endpoint.key = endpoint.key.map(|key| key.trim().to_owned());
         if let Some(key) = &endpoint.key {
-            let mut value = HeaderValue::try_from(format!("{key_prefix}{key}")).map_err(|_| {
+            let value = HeaderValue::try_from(format!("{key_prefix}{key}")).map_err(|_| {
                 ModelError::Setup("its key has a character that a header can't carry.".into())
             })?;
-            value.set_sensitive(true);
             headers.insert(key_header, value);
         }
-        Ok(Self { pool: Pool::new(route), origin: url.origin().ascii_serialization(), headers, endpoint })
+        if url.password().is_some() || !url.username().is_empty() {
+            let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+            let login = BASE64_STANDARD.encode(Cow::from(percent_decode_str(&login)));
+            headers
+                .entry(AUTHORIZATION)
+                .or_insert(format!("Basic {login}").parse().expect("base64 is ASCII"));
+        }
+        let route = Route::to(&url, headers).map_err(|error| ModelError::Setup(root_cause(&*error)))?;
+        Ok(Self { pool: Pool::new(route), origin: url.origin().ascii_serialization(), endpoint })
     }
 
     /// Tries again only while nothing has been passed on, so that no token is ever repeated. The body is made anew
@@ -122,8 +130,7 @@ impl Transport {
         let (unreachable, silence) =
             (|error: route::Failed| self.unreachable(&*error), self.endpoint.silence);
         let mut connection = self.pool.take().await.map_err(unreachable)?;
-        let request = self.pool.route.post(&self.headers).map_err(unreachable)?;
-        let answer = Box::pin(timeout(silence, connection.send(request, body()))).await;
+        let answer = Box::pin(timeout(silence, connection.send(&self.pool.route, body()))).await;
         let (head, reader) = answer.map_err(|_| silent(silence))?.map_err(unreachable)?;
         let mut body = Body::new(connection, reader, silence);
         check(head.into_parts().0, &mut body).await?;

@@ -1,7 +1,7 @@
 //! A socket that can be read on a beat, and not as its bytes arrive.
 //!
 //! A model sends a word at a time, and passing each on costs more than all the rest of a turn. On a shared beat, the
-//! process wakes once for the new words of every reply, and each reply's take one read and one frame.
+//! process wakes once for the new words of every reply, and each reply's go out in one frame.
 
 use std::io::{self, ErrorKind, Read};
 use std::pin::Pin;
@@ -76,10 +76,7 @@ impl Visited {
                 Ok(bytes) => {
                     buffer.advance(bytes);
                     self.quiet_beats = 0;
-                    // With room to spare, it took all that there was.
-                    if buffer.remaining() > 0 {
-                        self.beat.as_mut().reset(next_beat());
-                    }
+                    // It is read again at once: a sender without TCP_NODELAY holds its next words until now.
                     return Poll::Ready(Some(Ok(())));
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {

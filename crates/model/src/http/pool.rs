@@ -6,9 +6,8 @@ use parking_lot::Mutex;
 
 use super::connection::Connection;
 use super::paced::Pace;
-use super::route::{Failed, Route};
+use super::route::{CONNECT_TIMEOUT, Failed, Route};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Those of a burst aren't all kept.
 const IDLE_CONNECTIONS: usize = 128;
 /// A gateway may forget an idle connection without a word.

@@ -27,6 +27,10 @@ use super::paced::{Pace, PacedSocket};
 
 /// Keeps a gateway from forgetting a connection on which the model is still thinking.
 const KEEPALIVE: Duration = Duration::from_secs(15);
+/// After so many unanswered probes, the provider is gone.
+const PROBES: u32 = 3;
+/// The addresses of a host share it.
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) type Failed = Box<dyn Error + Send + Sync>;
 
@@ -39,10 +43,12 @@ pub(super) struct Route {
     proxy: Option<Intercept>,
     /// Only where it is needed, as the system's certificates take time to load.
     tls: Option<TlsConnector>,
+    /// Lines that every request has. `ureq_proto` never sees them, as it would trace the key to a host's log.
+    pub(super) headers: Vec<u8>,
 }
 
 impl Route {
-    pub(super) fn to(url: &Url) -> Result<Self, Failed> {
+    pub(super) fn to(url: &Url, mut headers: HeaderMap) -> Result<Self, Failed> {
         let provider = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterQuery]);
         let provider: Uri = provider.parse()?;
         let proxy = (!is_loopback(url)).then(|| Matcher::from_system().intercept(&provider)).flatten();
@@ -52,22 +58,21 @@ impl Route {
             return Err(format!("the proxy for it is {scheme}, and only http and https proxies work.").into());
         }
         let tls = (is_secure(&provider) || proxy_uri.is_some_and(is_secure)).then(tls).transpose()?;
-        Ok(Self { provider, proxy, tls })
+        // Without a tunnel, the proxy reads each request.
+        if let Some(login) = proxy.as_ref().and_then(Intercept::basic_auth).filter(|_| !is_secure(&provider))
+        {
+            headers.insert(PROXY_AUTHORIZATION, login.clone());
+        }
+        let lines = headers
+            .iter()
+            .flat_map(|(name, value)| [name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"]);
+        Ok(Self { headers: lines.flatten().copied().collect(), provider, proxy, tls })
     }
 
-    /// A request that lacks only its body.
-    pub(super) fn post(&self, headers: &HeaderMap) -> Result<Call<Prepare>, Failed> {
-        let mut request = Request::post(self.provider.clone()).body(())?;
-        request.headers_mut().clone_from(headers);
-        let mut call = Call::new(request)?;
-        // Without a tunnel, the proxy reads each request.
-        if let Some(proxy) = self.proxy.as_ref().filter(|_| !is_secure(&self.provider)) {
-            call.absolute_form(true);
-            proxy
-                .basic_auth()
-                .map(|credentials| call.header(PROXY_AUTHORIZATION, credentials))
-                .transpose()?;
-        }
+    /// A request that lacks only its body and [`headers`](Self::headers).
+    pub(super) fn post(&self) -> Result<Call<Prepare>, Failed> {
+        let mut call = Call::new(Request::post(self.provider.clone()).body(())?)?;
+        call.absolute_form(self.proxy.is_some() && !is_secure(&self.provider));
         Ok(call)
     }
 
@@ -76,7 +81,12 @@ impl Route {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
         tcp.set_keepalive(Some(KEEPALIVE));
+        tcp.set_keepalive_interval(Some(KEEPALIVE));
+        tcp.set_keepalive_retries(Some(PROBES));
+        #[cfg(target_os = "linux")]
+        tcp.set_tcp_user_timeout(Some(KEEPALIVE * PROBES));
         let socket = PacedSocket::new(tcp.oneshot(first.clone()).await?.into_inner(), pace);
         let stream = self.secured(first, Box::new(socket)).await?;
         let Some(proxy) = self.proxy.as_ref().filter(|_| is_secure(&self.provider)) else {

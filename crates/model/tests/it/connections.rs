@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use knowhow_model::{Delta, Message, Model, ModelError, ModelSpec, RemoteModel, Request};
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -162,4 +163,63 @@ async fn a_refusal_is_heard_while_the_request_is_still_being_sent() {
     let request = Request { messages: vec![Message::user("x".repeat(16 << 20))], ..Request::default() };
     let (_peer, (outcome, _)) = tokio::join!(provider, complete(&model, &request));
     assert_eq!(outcome, Err(ModelError::Status { status: 413, message: "Too big.".into() }));
+}
+
+#[tokio::test]
+async fn a_request_that_is_accepted_early_is_still_sent_whole() {
+    let (model, listener) = start().await;
+    let provider = async {
+        let mut peer = Peer::accept(&listener).await;
+        let mut body = vec![0; peer.read_head().await];
+        peer.write(CHUNKED).await;
+        sleep(Duration::from_millis(50)).await;
+        peer.0.read_exact(&mut body).await.unwrap();
+        peer.write(&whole("Hi")[CHUNKED.len()..]).await;
+    };
+    let request = Request { messages: vec![Message::user("x".repeat(16 << 20))], ..Request::default() };
+    let ((), (outcome, _)) = tokio::join!(provider, complete(&model, &request));
+    assert_eq!(outcome.unwrap().text, "Hi");
+}
+
+/// What a host that logs everything would keep. Bytes are traced in rows: their hex, and then their text.
+struct Traced(Mutex<String>);
+
+impl log::Log for Traced {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        let line = record.args().to_string();
+        // Other tests of this process trace megabytes.
+        if std::thread::current().name().is_some_and(|test| test.ends_with("no_log")) {
+            self.0.lock().push_str(line.rsplit("  ").next().unwrap());
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+#[tokio::test]
+async fn a_key_or_a_login_in_the_url_reaches_the_provider_and_no_log() {
+    static TRACED: Traced = Traced(Mutex::new(String::new()));
+    log::set_logger(&TRACED).unwrap();
+    log::set_max_level(log::LevelFilter::Trace);
+    for (login, key, sent) in
+        [("", Some("~~~~~~~~"), "Bearer ~~~~~~~~"), ("me:p%40ss@", None, "Basic bWU6cEBzcw==")]
+    {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let spec = ModelSpec::new("m").url(format!("http://{login}{}/v1", listener.local_addr().unwrap()));
+        let model = RemoteModel::new(ModelSpec { key: key.map(Into::into), ..spec }).unwrap();
+        let provider = async {
+            let mut peer = Peer::accept(&listener).await;
+            let head = String::from_utf8_lossy(peer.0.fill_buf().await.unwrap()).into_owned();
+            assert!(head.contains(&format!("\r\nauthorization: {sent}\r\n")), "{head}");
+            peer.answer(&whole("Hi")).await;
+        };
+        assert_eq!(tokio::join!(provider, text(&model)).1.unwrap(), "Hi");
+    }
+    log::set_max_level(log::LevelFilter::Off);
+    let traced = TRACED.0.lock();
+    assert!(traced.contains("POST") && !traced.contains("~~") && !traced.contains("bWU6"), "{traced}");
 }

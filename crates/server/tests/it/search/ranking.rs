@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use knowhow::Agent;
+use knowhow::{Agent, Database};
 use serde_json::{Value, json};
 
 use super::library::{INVOICES, Mood, Thesaurus, filler, names};
@@ -50,6 +50,20 @@ async fn keywords_match_the_name_the_description_and_the_body_in_any_script() {
         assert_eq!(rest.search(json!({"query": query})).await["suggested"], json!([]));
     }
     assert_eq!(names(&rest.get("/spaces/home/search?query=machine&limit=3").await["results"]).len(), 3);
+}
+
+#[tokio::test]
+async fn instructions_that_the_database_failed_to_give_are_indexed_once_it_is_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = Server::start(app(&agreeable(0)).database(Database::Sqlite(folder.path().join("db")))).await;
+    let rest = server.rest();
+    rest.described("refunds", "Handles returns.", json!({"instructions": "The codeword is zanzibar."})).await;
+    let db = rusqlite::Connection::open(folder.path().join("db")).unwrap();
+    db.execute_batch("ALTER TABLE skill_texts RENAME TO away").unwrap();
+    assert_eq!(rest.found(json!({"query": "returns"})).await, ["refunds"]);
+    assert_eq!(rest.found(json!({"query": "zanzibar"})).await, [""; 0]);
+    db.execute_batch("ALTER TABLE away RENAME TO skill_texts").unwrap();
+    assert_eq!(rest.found(json!({"query": "zanzibar"})).await, ["refunds"]);
 }
 
 #[tokio::test]
