@@ -13,6 +13,8 @@ use crate::folder::Folder;
 use crate::path::is_skill_md;
 use crate::{Found, Problem, limits};
 
+const LISTED_AT_ONCE: usize = 256;
+
 /// A root that can't be used at all.
 #[derive(Debug, thiserror::Error)]
 pub enum RootError {
@@ -49,29 +51,39 @@ pub(crate) fn walk(
 ) -> Result<Vec<Found>, RootError> {
     let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
     let top = open(root, root.canonicalize().map_err(unreadable)?, on_folder).map_err(unreadable)?;
+    let on_folder = Mutex::new(on_folder);
+    let on_folder = |folder: &Path| on_folder.lock()(folder);
     let mut walk = Walk {
-        on_folder,
+        on_folder: &mut { on_folder },
         confined_to: matches!(purpose, Purpose::Import { .. }).then(|| top.real.clone()),
         walked: HashSet::new(),
         queue: VecDeque::new(),
         found: Vec::new(),
     };
     walk.enter(top, 0, !matches!(purpose, Purpose::Import { top_holds_skills: false }));
-    while let Some((entry, real_parent, depth)) = walk.queue.pop_front() {
-        walk.follow(&entry, &real_parent, depth);
+    while !walk.queue.is_empty() {
+        let next: Vec<_> = walk.queue.drain(..walk.queue.len().min(LISTED_AT_ONCE)).collect();
+        // Whether a link is followed depends on all before it, so only plain folders are listed ahead.
+        let list = |queued: Queued| {
+            let is_due = queued.real.as_ref().is_some_and(|real| !walk.walked.contains(real));
+            let entries = (is_due && queued.depth <= limits::FOLDER_DEPTH)
+                .then(|| files::entries(&queued.path, &mut { on_folder }));
+            (queued, entries)
+        };
+        for (queued, entries) in next.into_par_iter().map(list).collect::<Vec<_>>() {
+            walk.follow(queued, entries);
+        }
         if walk.found.len() > limits::SKILLS {
             return Err(RootError::TooManySkills { root: root.to_owned() });
         }
     }
-    let (found, on_folder) = (walk.found, Mutex::new(on_folder));
-    let on_folder = |folder: &Path| on_folder.lock()(folder);
     let load = |seen| match seen {
         Seen::Skill { folder, holds_skills } => {
             Some(folder.load(files::skill_md(&folder.entries)?, holds_skills, &mut { on_folder }))
         }
         Seen::Refused(found) => Some(*found),
     };
-    Ok(found.into_par_iter().filter_map(load).collect())
+    Ok(walk.found.into_par_iter().filter_map(load).collect())
 }
 
 /// Gives each skill whose name an earlier one has a `shadowed` problem.
@@ -102,7 +114,7 @@ struct Walk<'a> {
     confined_to: Option<PathBuf>,
     /// The real paths of folders whose children were queued, so that a loop of links ends.
     walked: HashSet<PathBuf>,
-    queue: VecDeque<(PathEntry, PathBuf, usize)>,
+    queue: VecDeque<Queued>,
     found: Vec<Seen>,
 }
 
@@ -112,9 +124,11 @@ enum Seen {
     Refused(Box<Found>),
 }
 
-struct PathEntry {
+struct Queued {
     path: PathBuf,
-    is_link: bool,
+    /// `None` for a link.
+    real: Option<PathBuf>,
+    depth: usize,
 }
 
 impl Walk<'_> {
@@ -126,8 +140,9 @@ impl Walk<'_> {
             let may_be_folder =
                 |e: &&DirEntry| e.kind.is_dir() || e.kind.is_symlink() && !is_skill_md(&e.name);
             for entry in folder.entries.iter().filter(may_be_folder) {
-                let entry = PathEntry { path: entry.path.clone(), is_link: entry.kind.is_symlink() };
-                self.queue.push_back((entry, folder.real.clone(), depth + 1));
+                let name = entry.path.file_name().filter(|_| !entry.kind.is_symlink());
+                let real = name.map(|name| folder.real.join(name));
+                self.queue.push_back(Queued { path: entry.path.clone(), real, depth: depth + 1 });
             }
         }
         if skill_md.is_some_and(|file| !(file.kind.is_symlink() && self.refuses_link(&file.path))) {
@@ -135,26 +150,31 @@ impl Walk<'_> {
         }
     }
 
-    fn follow(&mut self, PathEntry { path, is_link }: &PathEntry, real_parent: &Path, depth: usize) {
-        let real = match path.file_name() {
-            Some(name) if !is_link => real_parent.join(name),
-            _ => match path.canonicalize() {
+    fn follow(&mut self, Queued { path, real, depth }: Queued, entries: Option<io::Result<Vec<DirEntry>>>) {
+        let is_link = real.is_none();
+        let real = match real {
+            Some(real) => real,
+            None => match path.canonicalize() {
                 Ok(real) if real.is_dir() => real,
                 Ok(_) => return,
                 Err(cause) => {
-                    return self.refuse(path, "dangling-link", &format!("This link leads nowhere: {cause}"));
+                    return self.refuse(&path, "dangling-link", &format!("This link leads nowhere: {cause}"));
                 }
             },
         };
-        if self.walked.contains(&real) || *is_link && self.refuses_link(path) {
+        if self.walked.contains(&real) || is_link && self.refuses_link(&path) {
             return;
         }
         if depth > limits::FOLDER_DEPTH {
-            return self.refuse(path, "too-deep", "Not searched: skills lie at most 8 folders below a root.");
+            return self.refuse(
+                &path,
+                "too-deep",
+                "Not searched: skills lie at most 8 folders below a root.",
+            );
         }
-        match open(path, real, self.on_folder) {
-            Ok(folder) => self.enter(folder, depth, false),
-            Err(cause) => self.refuse(path, "unreadable", &format!("The folder can't be read: {cause}")),
+        match entries.unwrap_or_else(|| files::entries(&path, self.on_folder)) {
+            Ok(entries) => self.enter(Folder { path, real, entries }, depth, false),
+            Err(cause) => self.refuse(&path, "unreadable", &format!("The folder can't be read: {cause}")),
         }
     }
 
