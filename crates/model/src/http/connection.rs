@@ -22,6 +22,9 @@ const READ_BYTES: usize = 8 << 10;
 /// The most that is held because it makes no sense yet, such as the start of a head.
 const UNREAD_BYTES: usize = 256 << 10;
 
+/// Its head, and the reader of its body if it has one.
+pub(super) type Answer = (Response<()>, Option<Box<Call<RecvBody>>>);
+
 pub(super) struct Connection {
     stream: Box<dyn Stream>,
     pub(super) pace: Pace,
@@ -35,12 +38,7 @@ impl Connection {
         Self { stream, pace, unread: Vec::new(), is_sending: false }
     }
 
-    /// Gives the head of the answer, and the reader of its body if it has one.
-    pub(super) async fn send(
-        &mut self,
-        route: &Route,
-        body: Vec<u8>,
-    ) -> Result<(Response<()>, Option<Box<Call<RecvBody>>>), Failed> {
+    pub(super) async fn send(&mut self, route: &Route, body: Vec<u8>) -> Result<Answer, Failed> {
         let (bytes, mut call) = encode(route, body)?;
         let Self { stream, unread, is_sending, .. } = self;
         *is_sending = true;

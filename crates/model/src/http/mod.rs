@@ -127,11 +127,9 @@ impl Transport {
         first_word: &mut Option<Instant>,
         on_delta: OnDelta<'_>,
     ) -> Result<Reply, Failure> {
-        let (unreachable, silence) =
-            (|error: route::Failed| self.unreachable(&*error), self.endpoint.silence);
-        let mut connection = self.pool.take().await.map_err(unreachable)?;
-        let answer = Box::pin(timeout(silence, connection.send(&self.pool.route, body()))).await;
-        let (head, reader) = answer.map_err(|_| silent(silence))?.map_err(unreachable)?;
+        let silence = self.endpoint.silence;
+        let answer = Box::pin(timeout(silence, self.pool.send(body))).await.map_err(|_| silent(silence))?;
+        let (connection, (head, reader)) = answer.map_err(|error| self.unreachable(&*error))?;
         let mut body = Body::new(connection, reader, silence);
         check(head.into_parts().0, &mut body).await?;
         let reply = decode(&mut body, decoder, first_word, on_delta).await?;

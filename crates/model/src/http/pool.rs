@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::connection::Connection;
+use super::connection::{Answer, Connection};
 use super::paced::Pace;
 use super::route::{CONNECT_TIMEOUT, Failed, Route};
 
@@ -14,7 +14,7 @@ const IDLE_CONNECTIONS: usize = 128;
 const IDLE_TIME: Duration = Duration::from_secs(90);
 
 pub(super) struct Pool {
-    pub(super) route: Route,
+    route: Route,
     /// Each with when it was put back, the oldest first.
     idle: Mutex<Vec<(Instant, Connection)>>,
 }
@@ -24,12 +24,23 @@ impl Pool {
         Self { route, idle: Mutex::default() }
     }
 
-    pub(super) async fn take(&self) -> Result<Connection, Failed> {
-        while let Some(mut connection) = self.latest() {
-            if connection.is_quiet() {
-                return Ok(connection);
-            }
+    pub(super) async fn send(&self, body: impl Fn() -> Vec<u8>) -> Result<(Connection, Answer), Failed> {
+        // It may have been closed just now, as llama.cpp does after each reply. That is no reason to wait or give up.
+        if let Some(mut connection) = self.take()
+            && let Ok(answer) = connection.send(&self.route, body()).await
+        {
+            return Ok((connection, answer));
         }
+        let mut connection = self.open().await?;
+        let answer = connection.send(&self.route, body()).await?;
+        Ok((connection, answer))
+    }
+
+    fn take(&self) -> Option<Connection> {
+        std::iter::from_fn(|| self.latest()).find_map(|mut idle| idle.is_quiet().then_some(idle))
+    }
+
+    async fn open(&self) -> Result<Connection, Failed> {
         let pace = Pace::default();
         let opening = Box::pin(tokio::time::timeout(CONNECT_TIMEOUT, self.route.open(pace.clone())));
         Ok(Connection::new(opening.await.map_err(|_| "connecting took over 10 seconds")??, pace))

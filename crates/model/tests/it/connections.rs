@@ -126,6 +126,21 @@ async fn a_connection_that_was_closed_or_is_to_be_is_not_used_again() {
 }
 
 #[tokio::test]
+async fn a_connection_that_closes_as_it_is_used_again_costs_no_try() {
+    let (model, listener) = start().await;
+    let provider = async {
+        let mut peer = Peer::accept(&listener).await;
+        peer.answer(&whole("One")).await;
+        peer.read_head().await;
+        drop(peer);
+        Peer::accept(&listener).await.answer(&whole("Two")).await;
+    };
+    let client =
+        async { assert_eq!([text(&model).await.unwrap(), text(&model).await.unwrap()], ["One", "Two"]) };
+    tokio::join!(provider, client);
+}
+
+#[tokio::test]
 async fn every_way_to_frame_an_answer_is_read_and_a_broken_one_is_named() {
     let events = word("Hi") + DONE;
     let finish = format!("data: {}\n\n", json!({"choices": [{"finish_reason": "stop"}]}));
