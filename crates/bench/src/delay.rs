@@ -53,6 +53,8 @@ async fn run(program: &Program) -> anyhow::Result<[Vec<f64>; 2]> {
             delays[at.min(1)].push((came - sent.parse::<u128>()?) as f64 / 1000.0);
         }
     }
-    delays.iter_mut().for_each(|delays| delays.sort_by(f64::total_cmp));
+    for each in &mut delays {
+        each.sort_by(f64::total_cmp);
+    }
     Ok(delays)
 }

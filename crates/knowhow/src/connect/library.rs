@@ -85,7 +85,7 @@ impl Library {
                 match describe(package).await {
                     Ok(description) => described.push(description),
                     Err(error) if error.code == Code::ValidationError => {
-                        tracing::warn!("the skill {name} is left out: {error}")
+                        tracing::warn!("the skill {name} is left out: {error}");
                     }
                     Err(error) => return Err(error),
                 }

@@ -42,9 +42,9 @@ impl Caller {
         let space = self.space_as(space, Role::Member).await?;
         let rows = self.app.store.skills(space.id, SkillFilter::default(), usize::MAX).await?;
         let one = |row| async move { pack(self.app.catalog.whole(&row).await?, strict).await };
-        let (mut packer, mut packed) =
+        let (mut packer, mut skills) =
             (Packer::default(), stream::iter(rows).map(one).buffered(PACKED_AT_ONCE));
-        while let Some(skill) = packed.next().await {
+        while let Some(skill) = skills.next().await {
             packer.append(skill?).map_err(ActionError::from)?;
         }
         Ok(packer.finish().map_err(ActionError::from)?)

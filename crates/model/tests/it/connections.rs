@@ -74,7 +74,7 @@ async fn text(model: &RemoteModel) -> Result<String, ModelError> {
 
 #[tokio::test]
 async fn a_slow_reply_arrives_whole_without_waiting_for_its_end_and_its_connection_serves_the_next() {
-    let ((model, listener), (heard, mut hears)) = (start().await, mpsc::unbounded_channel());
+    let ((model, listener), (heard, mut words)) = (start().await, mpsc::unbounded_channel());
     let long = "x".repeat(100_000);
     // Pauses within a beat, across beats, and past the point where the beat is given up.
     let script = [(0, "a"), (60, "b"), (1, "c"), (1, &long), (30, "d"), (400, "e"), (5, "f")];
@@ -84,7 +84,7 @@ async fn a_slow_reply_arrives_whole_without_waiting_for_its_end_and_its_connecti
         for (pause, text) in script {
             sleep(Duration::from_millis(pause)).await;
             peer.write(&chunk(&word(text))).await;
-            assert_eq!(hears.recv().await.unwrap(), text);
+            assert_eq!(words.recv().await.unwrap(), text);
         }
         peer.write(&(chunk(DONE) + LAST_CHUNK)).await;
         peer.answer(&whole("Again.")).await;
