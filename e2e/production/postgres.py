@@ -11,6 +11,8 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
+from .certificate import make_certificate
+
 USER = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
 AS_USER = ["setpriv", f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups"] * (
     os.geteuid() == 0
@@ -49,17 +51,8 @@ class Postgres:
         locale = ["--locale=C", "--locale-provider=icu", "--icu-locale=en-US", "--encoding=UTF8"]
         login = ["--username=knowhow", "--pwfile=password", "--auth=scram-sha-256"]
         self.run("initdb", "--no-sync", "--wal-segsize=1", *locale, *login, self.data)
-        self.certificate = self.make_certificate("server")
+        self.certificate = make_certificate(self.folder, "server", prefix=AS_USER)
         self.start()
-
-    def make_certificate(self, name: str) -> Path:
-        request = (
-            f"req -x509 -newkey rsa:2048 -nodes -days 2 -keyout {name}.key -out {name}.crt -subj /CN={name}"
-        )
-        extensions = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
-        command = [*AS_USER, "openssl", *request.split(), *extensions.split()]
-        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
-        return self.folder / f"{name}.crt"
 
     def run(self, program: str, *arguments: str | Path) -> None:
         command = [*self.enter, *AS_USER, "env", "-C", self.folder, programs() / program, *arguments]

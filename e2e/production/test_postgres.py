@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from .certificate import make_certificate
 from .knowhow import ROOT, run, until
 from .postgres import programs
 
@@ -50,7 +51,7 @@ def test_tls_is_verified_and_no_error_shows_the_password(serve, postgres, tmp_pa
     other_name = url.replace("127.0.0.1", "localhost")
     for wrong, words in [
         (f"{url}&sslmode=require", "certificate"),
-        (f"{url}&sslrootcert={postgres.make_certificate('stranger')}", "certificate"),
+        (f"{url}&sslrootcert={make_certificate(tmp_path, 'stranger')}", "certificate"),
         (f"{other_name}&sslrootcert={postgres.certificate}", "not valid for name"),
         (f"{url}&sslrootcert=absent.pem", "absent.pem can't be read"),
         (url.replace("word", "wordy"), "password authentication failed"),

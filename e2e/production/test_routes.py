@@ -5,11 +5,11 @@ import selectors
 import socket
 import socketserver
 import ssl
-import subprocess
 import threading
 
 import pytest
 
+from .certificate import make_certificate
 from .knowhow import Refused, Server
 from .model import Model
 
@@ -18,16 +18,12 @@ CREDENTIALS = "Basic " + base64.b64encode(b"me:p@ss").decode()
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tls")
-    request = "req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out cert.pem -subj /CN=model"
-    names = "-addext subjectAltName=IP:127.0.0.1,DNS:model.test -addext basicConstraints=critical,CA:FALSE"
-    subprocess.run(["openssl", *request.split(), *names.split()], cwd=folder, check=True, capture_output=True)
-    return folder / "cert.pem"
+    return make_certificate(tmp_path_factory.mktemp("tls"), "model", "IP:127.0.0.1,DNS:model.test")
 
 
 def secure(server, certificate):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, certificate.with_name("key.pem"))
+    context.load_cert_chain(certificate, certificate.with_suffix(".key"))
     accept = server.get_request
 
     def get_request():

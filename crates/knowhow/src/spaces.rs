@@ -1,4 +1,4 @@
-use knowhow_store::{MemberRow, OWNER, SpaceRow};
+use knowhow_store::{Conflict, MemberRow, OWNER, SpaceRow, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -100,29 +100,28 @@ impl Caller {
 
     /// Like [`set_member`](Self::set_member), but it refuses one who is a member already.
     pub async fn add_member(&self, space: &str, user: &str, role: Role) -> Result<Member> {
-        let (id, found) = (self.space_as(space, Role::Manager).await?.id, self.find_user(user).await?);
-        if self
-            .app
-            .store
-            .space(&id.to_string(), found.id)
-            .await?
-            .is_some_and(|space| space.is_manager.is_some())
-        {
-            return Err(Error::new(Code::NameTaken, "They are a member already. Change their role instead."));
-        }
-        self.set_member(space, user, role).await
+        self.put_member(space, user, role, false).await
     }
 
     /// Adds a user to a space, or changes their role. For its managers.
     pub async fn set_member(&self, space: &str, user: &str, role: Role) -> Result<Member> {
+        self.put_member(space, user, role, true).await
+    }
+
+    async fn put_member(&self, space: &str, user: &str, role: Role, may_exist: bool) -> Result<Member> {
         let (space, user) = (self.space_as(space, Role::Manager).await?, self.find_user(user).await?);
         if role == Role::Guest || user.id == OWNER {
             return Err(Error::invalid(
                 "A role is manager or member, and the owner manages every space already.",
             ));
         }
-        self.app.store.set_member(space.id, user.id, role == Role::Manager).await?;
-        Ok(Member { id: user.id, name: user.name, role })
+        match self.app.store.set_member(space.id, user.id, role == Role::Manager, may_exist).await {
+            Ok(()) => Ok(Member { id: user.id, name: user.name, role }),
+            Err(StoreError::Conflict(Conflict::NameTaken)) => {
+                Err(Error::new(Code::NameTaken, "They are a member already. Change their role instead."))
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// Takes the space from a user. Their conversations in it are kept, out of their sight. For its managers.

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use uuid::{Uuid, uuid};
 
 use crate::sql::{row, statement};
-use crate::{Store, StoreError};
+use crate::{Conflict, Store, StoreError};
 
 /// The space that every database starts with.
 pub const HOME: Uuid = uuid!("00000000-0000-4000-8000-000000000002");
@@ -104,21 +104,18 @@ impl Store {
         .await
     }
 
-    /// Adds the member, or changes their role.
+    /// Adds the member. One who is there already gets the role if `may_exist`, and is otherwise a conflict.
     pub async fn set_member(
         &self,
         space_id: Uuid,
         user_id: Uuid,
         is_manager: bool,
+        may_exist: bool,
     ) -> Result<(), StoreError> {
-        self.write([statement!(
-            "INSERT INTO members VALUES (?1, ?2, ?3, ?4) ON CONFLICT (space_id, user_id) DO UPDATE SET is_manager = ?3",
-            space_id,
-            user_id,
-            is_manager,
-            Timestamp::now(),
-        )])
-        .await
+        let sql = "INSERT INTO members VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (space_id, user_id) DO UPDATE SET is_manager = ?3 WHERE ?5 = 1";
+        let write = statement!(sql, space_id, user_id, is_manager, Timestamp::now(), may_exist);
+        self.write([write.or(Conflict::NameTaken)]).await
     }
 
     pub async fn remove_member(&self, space_id: Uuid, user_id: Uuid) -> Result<(), StoreError> {

@@ -76,6 +76,26 @@ async fn of_many_claims_from_two_connections_one_wins_and_the_rest_store_nothing
 }
 
 #[tokio::test]
+async fn of_many_who_add_one_member_one_succeeds_and_their_role_holds() {
+    let (_folder, database) = database();
+    let store = Store::open(&database).await.unwrap();
+    let id = Uuid::now_v7();
+    store.create_user(&UserRow { id, name: "member".into(), guest_of: None }).await.unwrap();
+    let mut additions = tokio::task::JoinSet::new();
+    for (store, is_manager) in (0..20).map(|n| (store.clone(), n % 2 == 0)) {
+        additions.spawn(async move { store.set_member(HOME, id, is_manager, false).await.map(|()| is_manager) });
+    }
+    let (added, refused): (Vec<_>, Vec<_>) = additions.join_all().await.into_iter().partition(Result::is_ok);
+    assert!(refused.iter().all(|outcome| matches!(outcome, Err(StoreError::Conflict(Conflict::NameTaken)))));
+    let [Ok(is_manager)] = added[..] else { panic!("{added:?}") };
+    let role = async || store.space(&HOME.to_string(), id).await.unwrap().unwrap().is_manager;
+    assert_eq!(role().await, Some(is_manager));
+
+    store.set_member(HOME, id, !is_manager, true).await.unwrap();
+    assert_eq!(role().await, Some(!is_manager));
+}
+
+#[tokio::test]
 async fn an_expired_lease_goes_to_the_next_turn_and_its_holder_can_write_no_more() {
     let (_folder, database) = database();
     let store = Store::open(&database).await.unwrap();
