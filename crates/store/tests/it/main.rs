@@ -83,7 +83,8 @@ async fn of_many_who_add_one_member_one_succeeds_and_their_role_holds() {
     store.create_user(&UserRow { id, name: "member".into(), guest_of: None }).await.unwrap();
     let mut additions = tokio::task::JoinSet::new();
     for (store, is_manager) in (0..20).map(|n| (store.clone(), n % 2 == 0)) {
-        additions.spawn(async move { store.set_member(HOME, id, is_manager, false).await.map(|()| is_manager) });
+        additions
+            .spawn(async move { store.set_member(HOME, id, is_manager, false).await.map(|()| is_manager) });
     }
     let (added, refused): (Vec<_>, Vec<_>) = additions.join_all().await.into_iter().partition(Result::is_ok);
     assert!(refused.iter().all(|outcome| matches!(outcome, Err(StoreError::Conflict(Conflict::NameTaken)))));
