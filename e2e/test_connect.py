@@ -4,9 +4,6 @@ import hashlib
 import json
 import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import httpx2
 import openai
@@ -15,7 +12,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.extensions.skills.client import SkillsClientExtension
 
-from conftest import BINARY, Server
+from rig.basics import BINARY, TOKEN, node_modules
+from rig.mock import Handler, Mock, call
 
 BINARY_FILE = bytes(range(256)) * 64
 FILES = {"assets/logo.png": BINARY_FILE, "notes/é 1.md": "\ufeffWindows\r\n".encode(), "empty": b""}
@@ -31,28 +29,27 @@ SKILLS = {
 NAMES = ["brand", "planning", "sloppy-one", *(f"yaml{n}" for n in range(len(DISPUTED)))]
 
 
-class Reader(BaseHTTPRequestHandler):
+class Reader(Handler):
     """Calls the tool that the user's message names, and otherwise repeats the last message."""
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        request = json.loads(self.body())
         said = request["messages"][-1]["content"]
+        self.begin()
         if said in [tool["function"]["name"] for tool in request["tools"]]:
-            function = {"name": said, "arguments": '{"name": "brand"}'}
-            deltas = [{"tool_calls": [{"index": 0, "id": "call_1", "function": function}]}]
+            self.say(call(said, name="brand"))
         elif said == "system":
-            deltas = [{"content": request["messages"][0]["content"]}]
+            self.say(request["messages"][0]["content"])
         else:
-            deltas = [{"content": word} for word in said.partition(" ")]
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.end_headers()
-        for delta in deltas:
-            self.wfile.write(f"data: {json.dumps({'choices': [{'delta': delta}]})}\n\n".encode())
-        self.wfile.write(b"data: [DONE]\n\n")
+            for word in said.partition(" "):
+                self.say(word)
+        self.end()
 
-    def log_message(self, *_):
-        pass
+
+@pytest.fixture
+def model():
+    with Mock(Reader) as model:
+        yield model
 
 
 @pytest.fixture
@@ -67,25 +64,16 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def server(tmp_path, folder):
+def server(server, folder):
     """The folder's skills are imported, so these are served from the database."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Reader) as model:
-        threading.Thread(target=model.serve_forever, daemon=True).start()
-        server = Server(tmp_path, f"http://127.0.0.1:{model.server_port}/v1")
-        try:
-            subprocess.run(
-                [BINARY, "skill", "add", folder, "--server", server.url], env=server.env, check=True
-            )
-            yield server
-        finally:
-            server.kill()
-            model.shutdown()
+    subprocess.run([BINARY, "skill", "add", folder, "--server", server.url], env=server.env, check=True)
+    return server
 
 
 def authorized(server):
     return {
         "base_url": server.url,
-        "headers": {"authorization": f"Bearer {server.token}"},
+        "headers": {"authorization": f"Bearer {TOKEN}"},
         "trust_env": False,
     }
 
@@ -120,21 +108,10 @@ async def test_the_mcp_sdk_lists_and_reads_skills(server, folder, tmp_path, tran
             assert "BANANA" in (await client.get_prompt("brand")).messages[0].content.text
 
 
-@pytest.fixture(scope="session")
-def npm_programs():
-    """What `npx skills` runs, and the Node that it needs."""
-    prefix = Path(__file__).parent.parent / "target/e2e-npm"
-    prefix.mkdir(parents=True, exist_ok=True)
-    package = {"dependencies": {"node": "22.24.0", "skills": "1.7.4"}, "allowScripts": {"node": True}}
-    (prefix / "package.json").write_text(json.dumps(package))
-    subprocess.run(["npm", "install", "--no-audit", "--no-fund"], cwd=prefix, check=True)
-    return prefix / "node_modules/.bin"
-
-
-def test_npx_skills_installs_from_a_share_link_until_it_is_revoked(server, npm_programs, tmp_path):
+def test_npx_skills_installs_from_a_share_link_until_it_is_revoked(server, tmp_path):
     def add(project):
         (tmp_path / project).mkdir()
-        env = {"PATH": f"{npm_programs}:{os.defpath}", "HOME": str(tmp_path), "DISABLE_TELEMETRY": "1"}
+        env = {"PATH": f"{node_modules()}/.bin:{os.defpath}", "HOME": str(tmp_path), "DISABLE_TELEMETRY": "1"}
         command = ["skills", "add", server.url + link["path"], "--skill", "*", "--agent", "claude-code", "-y"]
         return subprocess.run(command, cwd=tmp_path / project, env=env, capture_output=True, text=True)
 
@@ -155,7 +132,7 @@ def test_npx_skills_installs_from_a_share_link_until_it_is_revoked(server, npm_p
 @pytest.fixture
 def client(server):
     http = openai.DefaultHttpxClient(trust_env=False)
-    with openai.OpenAI(base_url=f"{server.url}/v1", api_key=server.token, http_client=http) as client:
+    with openai.OpenAI(base_url=f"{server.url}/v1", api_key=TOKEN, http_client=http) as client:
         yield client
 
 
@@ -188,11 +165,11 @@ def test_the_openai_sdk_runs_its_own_tool(client, streams):
 
     request = asking("weather") | {"tools": [{"type": "function", "function": {"name": "weather"}}]}
     choice = answer()
-    [call] = choice.message.tool_calls
-    assert (choice.finish_reason, call.function.name) == ("tool_calls", "weather")
-    assert json.loads(call.function.arguments) == {"name": "brand"}
+    [made] = choice.message.tool_calls
+    assert (choice.finish_reason, made.function.name) == ("tool_calls", "weather")
+    assert json.loads(made.function.arguments) == {"name": "brand"}
     request["messages"] += [
         choice.message,
-        {"role": "tool", "tool_call_id": call.id, "content": "Sunny today"},
+        {"role": "tool", "tool_call_id": made.id, "content": "Sunny today"},
     ]
     assert answer().message.content == "Sunny today"

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from conftest import BINARY
+from rig.basics import BINARY
 
 
 def test_import_at_a_ref_and_path_and_sync(tmp_path):

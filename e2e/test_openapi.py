@@ -4,7 +4,8 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener
+
+from rig.basics import ROOT, TOKEN
 
 CHECKS = [
     "not_a_server_error",
@@ -15,28 +16,17 @@ CHECKS = [
 ]
 
 
-def post(server, path, body):
-    headers = {"authorization": f"Bearer {server.token}", "content-type": "application/json"}
-    request = Request(f"{server.url}/api{path}", json.dumps(body).encode(), headers)
-    with build_opener(ProxyHandler({})).open(request) as response:
-        return json.load(response)
-
-
 def seed(server):
     """Makes real things for each path to name. Operations that destroy get their own."""
-    post(server, "/spaces", {"name": "spare"})
+    server.api("POST /spaces", {"name": "spare"})
     for name in ["kept", "doomed"]:
-        post(server, "/users", {"name": name})
+        server.api("POST /users", {"name": name})
 
     def skill(name):
-        fields = {"description": "d", "instructions": "i", "files": [{"path": "a.md", "text": "A"}]}
-        return post(server, "/spaces/home/skills", {"name": name, **fields})["skill"]
+        return server.add_skill(name, files=[{"path": "a.md", "text": "A"}])
 
-    def conversation():
-        return post(server, "/conversations", {})["id"]
-
-    talked_in = conversation()
-    turn = post(server, f"/conversations/{talked_in}/turns", {"message": "hello"})["turn_id"]
+    talked_in = server.begin()
+    turn = server.api(f"POST /conversations/{talked_in}/turns", {"message": "hello"})["turn_id"]
     edited, read = skill("edited"), skill("read")
     special = {
         "skill.update": {"id": edited},
@@ -45,10 +35,10 @@ def seed(server):
         "skill.purge": {"id": skill("purged")},
         "space.update": {"space": "spare"},
         "user.delete": {"user": "doomed"},
-        "token.revoke": {"id": post(server, "/tokens", {})["id"]},
-        "conversation.delete": {"id": conversation()},
+        "token.revoke": {"id": server.api("POST /tokens", {})["id"]},
+        "conversation.delete": {"id": server.begin()},
     }
-    document = json.loads((Path(__file__).parent.parent / "docs/schemas/openapi.json").read_text())
+    document = json.loads((ROOT / "docs/schemas/openapi.json").read_text())
     for path, methods in document["paths"].items():
         for operation in methods.values():
             name = operation["operationId"]
@@ -64,7 +54,7 @@ def seed(server):
 def schemathesis(server, config):
     (server.home / "schemathesis.toml").write_text(config)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
-    command += ["--header", f"Authorization: Bearer {server.token}", "--checks", ",".join(CHECKS)]
+    command += ["--header", f"Authorization: Bearer {TOKEN}", "--checks", ",".join(CHECKS)]
     command += ["--phases", "examples,coverage,fuzzing", "--max-examples", "30", "--seed", "1"]
     run = subprocess.run(command, cwd=server.home, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr

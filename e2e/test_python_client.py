@@ -6,9 +6,11 @@ import uuid
 import pytest
 from smooth_operator import ProtocolError, SmoothAgentClient
 
+from rig.basics import TOKEN
+
 
 async def connect(server):
-    client = SmoothAgentClient(server.socket_url, token=server.token, turn_timeout=30)
+    client = SmoothAgentClient(f"ws://{server.address}/ws", token=TOKEN, turn_timeout=30)
     await client.connect()
     return client
 

@@ -1,12 +1,11 @@
 """Search with the real embedding model, which is fetched from its hub."""
 
 import json
-import os
 import subprocess
 
 import pytest
 
-from conftest import BINARY
+from rig.basics import BINARY, hub_variables
 
 SKILLS = {
     "invoices": "Sends an invoice to a customer, and chases late payments.",
@@ -26,7 +25,6 @@ PARAPHRASES = {
     "Help me recruit a candidate for the open position": "hiring",
 }
 NEEDING_NONE = ["Thanks!", "What is the square root of 81?", "今天天气怎么样"]
-PASSED_ON = ("HF_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 
 @pytest.fixture(scope="module")
@@ -35,13 +33,12 @@ def knowhow(tmp_path_factory):
     for name, description in SKILLS.items():
         (home / "skills" / name).mkdir(parents=True)
         (home / "skills" / name / "SKILL.md").write_text(f"---\ndescription: {description}\n---\nDo it.")
-    network = {name: value for name, value in os.environ.items() if name.upper().startswith(PASSED_ON)}
 
     def run(*arguments, lines, **variables):
         done = subprocess.run(
             [BINARY, "skill", *arguments, "--skills", "skills", "--json"],
             input="\n".join(json.dumps(line) for line in lines),
-            env={**network, "HOME": str(home), **variables},
+            env={**hub_variables(), "HOME": str(home), **variables},
             cwd=home,
             capture_output=True,
             text=True,

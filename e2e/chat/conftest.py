@@ -3,9 +3,8 @@ import subprocess
 import pytest
 import requests
 
-from conftest import BINARY, TOKEN
-
-from .terminal import Terminal
+from rig.basics import BINARY, TOKEN
+from rig.terminal import Terminal
 
 
 class Home:

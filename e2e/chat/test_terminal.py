@@ -5,9 +5,8 @@ import re
 import termios
 import threading
 
-from actor import call
-
-from .terminal import COLUMNS, CTRL_C, ENTER, LEFT, TAB, UP, pasted
+from rig.mock import call
+from rig.terminal import COLUMNS, CTRL_C, ENTER, LEFT, TAB, UP, pasted
 
 EVIL = "\x1b]0;hacked\x07\x1b[2J\x1b[41m\x9b41m\x1bP+q\x1b\\"
 # Styles, the line editor's moves, and the modes for paste and for drawing at once.

@@ -5,24 +5,14 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-from actor import call
-from conftest import BINARY
-
-from .terminal import CTRL_C, ENTER
+from rig.basics import BINARY, free_port, until
+from rig.mock import call
+from rig.terminal import CTRL_C, ENTER
 
 SHOP = str(Path(__file__).with_name("shop.py"))
 CHILD = f"command = {json.dumps(sys.executable)}\nargs = [{json.dumps(SHOP)}]\n"
-
-
-def soon(is_true):
-    for _ in range(1200):
-        if is_true():
-            return
-        time.sleep(0.05)
-    raise AssertionError("It never came true.")
 
 
 def is_gone(pid):
@@ -33,11 +23,6 @@ def is_gone(pid):
     return False
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def open_shop(home, port, **env):
     shop = home.start(sys.executable, SHOP, str(port), env=env, stdout=subprocess.DEVNULL)
 
@@ -45,7 +30,7 @@ def open_shop(home, port, **env):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    soon(listens)
+    until(listens)
     return shop
 
 
@@ -116,11 +101,11 @@ def test_a_slow_frozen_or_dead_child_gives_an_error_and_is_restarted_only_if_it_
 
     first = pid()
     assert "no answer within 2 seconds. The call may still" in use(home, actor, "misbehave", how="dawdle")
-    soon((home.folder / "cancelled").exists)
+    until((home.folder / "cancelled").exists)
     assert pid() == first
     assert "no answer within" in use(home, actor, "misbehave", how="freeze")
     second = pid()
-    soon(lambda: is_gone(first))
+    until(lambda: is_gone(first))
     assert "failed before it answered" in use(home, actor, "misbehave", how="die")
     assert pid() not in (first, second) and len(prefixes(actor)) == 1
 
@@ -183,9 +168,9 @@ def test_the_terminal_asks_before_a_tool_changes_anything(home, actor):
 
     actor.will(call("misbehave", how="dawdle"))
     terminal.type("wait" + ENTER).sees('"dawdle"\n│ }\n? Allow this?').type("y" + ENTER)
-    soon((home.folder / "misbehaving").exists)
+    until((home.folder / "misbehaving").exists)
     terminal.type(CTRL_C).sees("Stopped.").ready()
-    soon((home.folder / "cancelled").exists)
+    until((home.folder / "cancelled").exists)
     actor.will(call("find_order", id=8))
     assert "Order 8 has shipped." in terminal.enter("and now?")
     assert terminal.leave() == 0 and "hacked" not in terminal.raw

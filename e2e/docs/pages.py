@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from rig.basics import ROOT
+
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 FENCE = re.compile(r"^([ >]*)(`{3,}|~{3,})([^\n]*)\n(.*?)^\1\2 *$", re.MULTILINE | re.DOTALL)
 

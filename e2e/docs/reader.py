@@ -10,10 +10,9 @@ from typing import Any
 
 import requests
 
-from actor import Actor
-from chat.terminal import PATIENCE, Terminal
-from conftest import BINARY
-from production.postgres import free_port
+from rig.actor import Actor
+from rig.basics import BINARY, PATIENCE, free_port
+from rig.terminal import Terminal
 
 from .pages import Block, prose
 

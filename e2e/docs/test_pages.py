@@ -1,9 +1,7 @@
 """Follows each page from top to bottom. A step names its block by some words of it, and checks the result."""
 
 import json
-import os
 import re
-import subprocess
 import sys
 import threading
 import tomllib
@@ -14,17 +12,15 @@ import pytest
 import requests
 from websockets.sync.client import connect
 
-from actor import call
-from chat.terminal import PATIENCE
-from production.postgres import PASSWORD, Postgres, free_port
-from test_search import PASSED_ON
+from rig.basics import PATIENCE, ROOT, free_port, hub_variables, node_modules
+from rig.mock import call
+from rig.postgres import PASSWORD, Postgres
 
 from .not_run import NOT_RUN, excuses
-from .pages import PAGES, ROOT, blocks
+from .pages import PAGES, blocks
 from .reader import Reader
 
 STEPS = {}
-NPM_PACKAGES = {"node": "22.24.0", "skills": "1.7.4", "@modelcontextprotocol/server-filesystem": "2026.8.31"}
 
 
 def step(page, words):
@@ -41,12 +37,7 @@ def steps(block):
 
 def have_npm_packages(reader):
     """npx finds these pinned copies, and so asks no registry for the newest."""
-    prefix = ROOT / "target/e2e-docs-npm"
-    prefix.mkdir(parents=True, exist_ok=True)
-    package = {"dependencies": NPM_PACKAGES, "allowScripts": {"node": True}}
-    (prefix / "package.json").write_text(json.dumps(package))
-    subprocess.run(["npm", "install", "--no-audit", "--no-fund"], cwd=prefix, check=True)
-    (reader.home / "node_modules").symlink_to(prefix / "node_modules")
+    (reader.home / "node_modules").symlink_to(node_modules())
     (reader.home / ".npmrc").write_text("offline=true\nupdate-notifier=false\n")
 
 
@@ -242,7 +233,7 @@ def the_frames_are_answered_as_shown(reader, block):
 @step("search.md", "skill eval")
 def the_default_embedding_model_finds_the_skill(reader, block):
     del reader.env["KNOWHOW_EMBEDDING_MODEL"]
-    reader.env |= {name: value for name, value in os.environ.items() if name.upper().startswith(PASSED_ON)}
+    reader.env |= hub_variables()
     printed = reader.run(block)
     assert re.search(r"(?m)^invoices .* suggested ", printed)
     assert "keywords and meaning" in printed

@@ -6,7 +6,7 @@ import re
 import subprocess
 import tomllib
 
-from conftest import BINARY
+from rig.basics import BINARY
 
 from .pages import PAGES, blocks, prose
 

@@ -1,8 +1,9 @@
 import pytest
 
-from .knowhow import Server
+from rig.knowhow import Server
+from rig.postgres import Postgres
+
 from .model import Model
-from .postgres import Postgres
 
 
 @pytest.fixture(scope="session")
@@ -22,9 +23,8 @@ def database(request, tmp_path):
 
 @pytest.fixture
 def model():
-    model = Model()
-    yield model
-    model.close()
+    with Model() as model:
+        yield model
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from typing import Any
 
 from websockets.exceptions import WebSocketException
 
-from .knowhow import Refused, Server, Socket, until
+from rig.basics import until
+from rig.knowhow import Refused, Server, Socket
 
 GONE = (OSError, EOFError, http.client.HTTPException, WebSocketException)
 FILES = ("a.md", "b.md", "c/d.md")

@@ -8,7 +8,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from .knowhow import ROOT, Server
+from rig.basics import ROOT
+from rig.knowhow import Server
+
 from .model import Model
 
 FOLDER = ROOT / "crates/store/tests/samples"
@@ -64,7 +66,7 @@ def load(dump: Path, path: Path) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as home, closing(Model()) as model:
+    with tempfile.TemporaryDirectory() as home, Model() as model:
         env = {"KNOWHOW_MODEL": "mock", "KNOWHOW_MODEL_URL": model.url, "KNOWHOW_MODEL_CONTEXT": "4000"}
         env |= {"KNOWHOW_EMBEDDING_MODEL": "mock", "KNOWHOW_EMBEDDING_URL": model.url}
         server = Server(Path(home), "--database=sqlite:sample.db", **env)

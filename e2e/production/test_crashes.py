@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from .knowhow import Refused, Socket, until
+from rig.basics import until
+from rig.knowhow import Refused, Socket
+from rig.postgres import Postgres, own_folder
+
 from .load import Load
-from .postgres import Postgres, own_folder
 
 
 def test_fifty_kills_lose_nothing(serve, database):

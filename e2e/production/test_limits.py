@@ -7,12 +7,12 @@ import resource
 import socket
 import struct
 import tarfile
-import zipfile
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from .knowhow import PATIENCE, Refused, Socket, run, until
+from rig.basics import PATIENCE, until, zipped
+from rig.knowhow import Refused, Socket, run
 
 KIB, MIB = 1 << 10, 1 << 20
 HEAD = b"---\nname: a\ndescription: d\n"
@@ -48,14 +48,6 @@ def tar_gz(*sizes):
     """A skill with files of so many MiB. Each MiB is a gzip member, so it needs compressing only once."""
     files = (gzip.compress(header(f"a/{n}", size * MIB)) + ZEROS * size for n, size in enumerate(sizes))
     return gzip.compress(entry("a/SKILL.md", SKILL)) + b"".join(files) + gzip.compress(bytes(1024))
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def lying_zip():

@@ -1,16 +1,17 @@
 """Stopping, logs, spans, metrics and backups, as an operator meets them."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosedOK
 
+from rig.basics import PATIENCE, TOKEN, until
+from rig.knowhow import Refused, Socket, run
+from rig.mock import Handler, Mock
+
 from . import sample
-from .knowhow import PATIENCE, TOKEN, Refused, Socket, run, until
 from .load import Load
 
 MEMORY = "sqlite::memory:"
@@ -45,14 +46,10 @@ def test_the_limit_or_a_second_signal_cancels_a_turn_and_frees_it(serve, databas
     assert serve(database).say(client.conversation, "next") == "re: next"
 
 
-class Collector(BaseHTTPRequestHandler):
+class Collector(Handler):
     def do_POST(self):
-        self.server.posts.append((self.path, self.rfile.read(int(self.headers["content-length"]))))
-        self.send_response(200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
+        self.server.posts.append((self.path, self.body()))
+        self.begin("application/x-protobuf")
 
 
 def attributes(thing):
@@ -60,11 +57,9 @@ def attributes(thing):
 
 
 def test_logs_metrics_and_spans_tell_what_happened_and_no_secret(serve):
-    with HTTPServer(("127.0.0.1", 0), Collector) as collector:
+    with Mock(Collector) as collector:
         collector.posts = []
-        threading.Thread(target=collector.serve_forever, daemon=True).start()
-        endpoint = f"http://127.0.0.1:{collector.server_port}"
-        server = serve(MEMORY, "--log-format=json", OTEL_EXPORTER_OTLP_ENDPOINT=endpoint)
+        server = serve(MEMORY, "--log-format=json", OTEL_EXPORTER_OTLP_ENDPOINT=collector.origin)
         server.add_skill("hush", "PRIVATE text.", description="PRIVATE description.")
         link = server.api("POST /spaces/home/share-links", {})
         shared = next(value for value in link.values() if "/share/" in str(value))
@@ -77,7 +72,6 @@ def test_logs_metrics_and_spans_tell_what_happened_and_no_secret(serve):
         metrics = server.request("GET /metrics")[1].decode()
         server.process.terminate()
         assert server.process.wait(PATIENCE) == 0
-        collector.shutdown()
 
     for told in [server.log.encode(), metrics.encode(), *(body for _, body in collector.posts)]:
         assert not [word for word in ("PRIVATE", TOKEN, secret) if word.encode() in told]

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
-from .certificate import make_certificate
-from .knowhow import ROOT, run, until
-from .postgres import programs
+from rig.basics import ROOT, until
+from rig.certificate import make_certificate
+from rig.knowhow import run
+from rig.postgres import programs
 
 
 @pytest.mark.parametrize("crate", ["store", "server"])

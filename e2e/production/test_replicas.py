@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from .knowhow import Refused, Socket, until
+from rig.basics import until
+from rig.knowhow import Refused, Socket
 
 
 @pytest.fixture

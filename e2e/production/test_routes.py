@@ -9,9 +9,8 @@ import threading
 
 import pytest
 
-from .certificate import make_certificate
-from .knowhow import Refused, Server
-from .model import Model
+from rig.certificate import make_certificate
+from rig.knowhow import Refused, Server
 
 CREDENTIALS = "Basic " + base64.b64encode(b"me:p@ss").decode()
 
@@ -68,9 +67,8 @@ class Relay(socketserver.BaseRequestHandler):
 
 
 @pytest.fixture
-def start(tmp_path):
-    model, servers = Model(), []
-    proxy = Proxy(model)
+def start(tmp_path, model):
+    proxy, servers = Proxy(model), []
 
     def start(url, **env):
         flags = ["--database=sqlite::memory:", "--model=mock", "--model-url", url]
@@ -83,7 +81,6 @@ def start(tmp_path):
         assert "model-key" not in server.log
     proxy.shutdown()
     proxy.server_close()
-    model.close()
 
 
 def assert_answers(server):

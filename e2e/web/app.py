@@ -1,57 +1,38 @@
 """The binary with an actor for its model, and what the browser tests do with it."""
 
-import io
-import json
-import subprocess
-import urllib.request
-import zipfile
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-from conftest import BINARY, TOKEN
+from rig.basics import TOKEN
+from rig.knowhow import Server
 
 AXE = Path(__file__).parent / "node_modules/axe-core/axe.min.js"
 
 
-class App:
+class App(Server):
     def __init__(self, home, actor):
-        self.home, self.actor, self.process, self.address = home, actor, None, "127.0.0.1:0"
+        self.model = {"KNOWHOW_MODEL": "actor", "KNOWHOW_MODEL_URL": actor.url}
+        super().__init__(home, **self.model)
 
-    def start(self, config="", model=True):
-        """Starts it, or starts it again at the same address."""
-        self.stop()
+    def start(self):
+        """It waits, as the browser may be the first to call."""
+        super().start()
+        assert self.address
+
+    def restart(self, config="", model=True):
+        self.kill()
         (self.home / "knowhow.toml").write_text(config)
-        env = {"HOME": str(self.home), "KNOWHOW_TOKEN": TOKEN, "KNOWHOW_EMBEDDING_MODEL": "off"}
-        if model:
-            env |= {"KNOWHOW_MODEL": "actor", "KNOWHOW_MODEL_URL": self.actor.url}
-        command = [BINARY, "serve", "--listen", self.address]
-        self.process = subprocess.Popen(command, env=env, cwd=self.home, stdout=subprocess.PIPE, text=True)
-        self.url = self.process.stdout.readline().split()[-1]
-        self.address = self.url.removeprefix("http://")
-
-    def stop(self):
-        if self.process:
-            self.process.kill()
-            self.process.communicate()
-        self.process = None
-
-    def api(self, route, body=None):
-        method, path = route.split()
-        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        headers = {"authorization": f"Bearer {TOKEN}", "content-type": "application/json"}
-        request = urllib.request.Request(f"{self.url}/api{path}", data, headers, method=method)
-        with urllib.request.urlopen(request) as response:
-            return json.loads(response.read() or "null")
+        self.env = {name: value for name, value in self.env.items() if model or name not in self.model}
+        self.start()
 
     def skill(self, name, description="Does one job.", instructions="Do it well.", **more):
-        new = {"name": name, "description": description, "instructions": instructions, **more}
-        return self.api("POST /spaces/home/skills", new)["skill"]
+        return self.add_skill(name, instructions, description=description, **more)
 
     def conversation(self, *messages):
-        id = self.api("POST /conversations", {})["id"]
+        id = self.begin()
         for message in messages:
-            self.api(f"POST /conversations/{id}/turns", {"message": message})
+            self.say(id, message)
         return id
 
     def user(self, name, role):
@@ -102,14 +83,6 @@ def settle(page):
 
 def skill_md(name, description="Does one job.", body="Do it well."):
     return f"---\nname: {name}\ndescription: {description}\n---\n\n{body}\n"
-
-
-def zipped(files):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as zip:
-        for path, content in files.items():
-            zip.writestr(path, content)
-    return archive.getvalue()
 
 
 def serious_violations(page):

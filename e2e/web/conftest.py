@@ -21,9 +21,8 @@ def browser():
 @pytest.fixture
 def app(tmp_path, actor):
     app = App(tmp_path, actor)
-    app.start()
     yield app
-    app.stop()
+    app.kill()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from actor import call
+from rig.mock import call
 
 from .app import button, go, link, ready, say, settle
 
@@ -146,7 +146,7 @@ def test_a_refused_or_failed_turn_says_why_and_keeps_the_message(app, actor, pag
 
 
 def test_an_image_and_the_chosen_agent_go_with_the_message(app, actor, page):
-    app.start('default_agent = "north"\n[agents.north]\n[agents.south]\ninstructions = "You are south."')
+    app.restart('default_agent = "north"\n[agents.north]\n[agents.south]\ninstructions = "You are south."')
     app.open(page, "/")
     files = page.locator("#image-files")
     files.set_input_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"words"})
@@ -240,7 +240,7 @@ def test_the_palette_reaches_skills_conversations_and_actions_by_keyboard(app, p
 
 def test_with_no_model_the_page_says_how_to_set_one(app, page):
     expect(page.get_by_text("No model is set")).to_have_count(0)
-    app.start(model=False)
+    app.restart(model=False)
     app.open(page, "/")
     page.get_by_text("No model is set").click()
     expect(page.get_by_text("knowhow serve --model ollama/NAME")).to_be_visible()

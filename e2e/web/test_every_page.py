@@ -6,9 +6,10 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from actor import call
+from rig.basics import zipped
+from rig.mock import call
 
-from .app import button, say, serious_violations, settle, skill_md, zipped
+from .app import button, say, serious_violations, settle, skill_md
 
 REPORT = """Write the week's report in three parts, in this order.
 
@@ -117,7 +118,7 @@ def tour(app, actor, page):
     page.get_by_label("Name", exact=True).fill("weekly/report")
     expect(page.locator("#checks")).to_contain_text("lowercase")
     yield "editor"
-    app.start(model=False)
+    app.restart(model=False)
     for name, path in {
         "app-skill": "/skill/app:planning",
         "new-skill": "/space/home/new-skill",

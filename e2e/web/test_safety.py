@@ -1,12 +1,9 @@
 """Text stays text, and other origins get nothing from the cookie."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 from playwright.sync_api import expect
 
-from actor import call
+from rig.mock import Handler, Mock, call
 
 from .app import button, say, settle
 
@@ -15,21 +12,14 @@ from .app import button, say, settle
 def neighbour():
     """Another port of the same host: the same site to a cookie, and another origin."""
 
-    class Blank(BaseHTTPRequestHandler):
+    class Blank(Handler):
         def do_GET(self):
             self.server.asked.append(self.path)
-            self.send_response(200)
-            self.send_header("content-type", "text/html")
-            self.end_headers()
+            self.begin("text/html")
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Blank) as server:
-        server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    with Mock(Blank) as server:
+        server.asked = []
         yield server
-        server.shutdown()
 
 
 def test_markup_from_anyone_is_shown_and_never_run(app, actor, visitor, neighbour):
@@ -38,8 +28,8 @@ def test_markup_from_anyone_is_shown_and_never_run(app, actor, visitor, neighbou
     app.sign_in(page)
     tag = "\"'><img class=planted src=x onerror=alert(1)>"
     markdown = (
-        f"</textarea></pre>{tag}\n\n<script class=planted>alert(1)</script>\n\n![x]({neighbour.url}/pixel) "
-        f"[a](javascript:alert(1)) [b](JaVa&#x53;cript:alert(1)) "
+        f"</textarea></pre>{tag}\n\n<script class=planted>alert(1)</script>\n\n"
+        f"![x]({neighbour.origin}/pixel) [a](javascript:alert(1)) [b](JaVa&#x53;cript:alert(1)) "
         f"[c](data:text/html,x) [d](//{tag})\n\n```{tag}\nx\n```"
     )
     files = [{"path": f"{tag}.md", "text": markdown}, {"path": "page.html", "text": markdown}]
@@ -91,17 +81,17 @@ def test_another_origin_cannot_use_the_cookie(app, page, neighbour):
     socket = f"ws://{app.address}/ws"
     assert page.evaluate(opens_socket, socket)
 
-    page.goto(neighbour.url)
+    page.goto(neighbour.origin)
     assert not page.evaluate(opens_socket, socket)
     for path, status in (f"/api/skills/{id}/purge", 401), ("/sign-out", 403):
-        page.goto(neighbour.url)
+        page.goto(neighbour.origin)
         page.set_content(f"<form method=post action='{app.url}{path}'><button>Go</button></form>")
         with page.expect_navigation() as answer:
             button(page, "Go").click()
         assert answer.value.status == status
     assert app.api(f"GET /skills/{id}")["name"] == "tone"
 
-    page.goto(neighbour.url)
+    page.goto(neighbour.origin)
     page.set_content(f"<a href='{app.url}/skill/{id}'>A link</a>")
     page.get_by_text("A link").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("tone")

@@ -2,7 +2,9 @@
 
 from playwright.sync_api import expect
 
-from .app import button, skill_md, zipped
+from rig.basics import zipped
+
+from .app import button, skill_md
 
 
 def test_five_thousand_skills(app, page):

@@ -3,9 +3,10 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from actor import call
+from rig.basics import zipped
+from rig.mock import call
 
-from .app import button, go, link, say, settle, skill_md, zipped
+from .app import button, go, link, say, settle, skill_md
 
 SKILLS = "/space/home/settings/skills"
 
@@ -14,7 +15,7 @@ def test_the_tab_lists_filters_and_says_what_was_skipped(app, page):
     for name, text in {"good": skill_md("good"), "hollow": "", "planning": skill_md("planning")}.items():
         (app.home / "skills" / name).mkdir(parents=True)
         (app.home / "skills" / name / "SKILL.md").write_text(text)
-    app.start('skills_dirs = ["skills"]')
+    app.restart('skills_dirs = ["skills"]')
     app.skill("billing", "Refunds an order.")
     app.api(f"PATCH /skills/{app.skill('asleep')}", {"enabled": False})
     app.open(page, SKILLS)
@@ -84,7 +85,7 @@ def test_a_conflict_a_failed_save_and_a_reload_lose_nothing_that_was_typed(app, 
     instructions = page.get_by_label("Instructions")
     instructions.fill("Mine.")
     app.api(f"PATCH /skills/{id}", {"description": "Theirs."})
-    app.stop()
+    app.kill()
     button(page, "Save").click()
     expect(page.locator("#editor .refusal")).to_contain_text("can't be reached")
     app.start()

@@ -3,26 +3,23 @@ use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
 use crate::home::Home;
+use crate::site::serve;
 
 /// A model that answers with its name, its key and the end of its system text.
-fn mirror(runtime: &tokio::runtime::Runtime) -> String {
+fn mirror() -> String {
     let answer = async |headers: HeaderMap, axum::Json(body): axum::Json<Value>| {
         let system = body["messages"][0]["content"].as_str().unwrap().lines().last().unwrap();
         let text = format!("{} {:?} {system}", body["model"], headers["authorization"]);
         let chunk = json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]});
         ([("content-type", "text/event-stream")], format!("data: {chunk}\n\n"))
     };
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let url = format!("http://{}/v1", listener.local_addr().unwrap());
-    runtime.spawn(async move { axum::serve(listener, Router::new().fallback(answer)).await });
-    url
+    serve(Router::new().fallback(answer)) + "/v1"
 }
 
 #[test]
 fn one_turn_with_a_named_skill() {
-    let runtime = tokio::runtime::Runtime::new().unwrap();
     let mut home = Home::new();
-    home.set("KNOWHOW_MODEL", "m").set("KNOWHOW_MODEL_URL", &mirror(&runtime)).set("KNOWHOW_MODEL_KEY", "k");
+    home.set("KNOWHOW_MODEL", "m").set("KNOWHOW_MODEL_URL", &mirror()).set("KNOWHOW_MODEL_KEY", "k");
     home.skill("s/greet", "Open with BANANA.");
     assert_eq!(home.ok("chat -m hi --skills s --skill greet"), "\"m\" \"Bearer k\" Open with BANANA.\n");
     assert_eq!(home.ok("chat -m hi --skills s --model other"), "\"other\" \"Bearer k\" </skills>\n");
@@ -38,8 +35,7 @@ fn without_a_model_it_says_how_to_set_one() {
 
 #[test]
 fn the_config_names_models_and_gives_each_agent_its_own() {
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let url = mirror(&runtime);
+    let url = mirror();
     let config = format!(
         "model = 'quick'
          default_agent = 'north'

@@ -9,6 +9,7 @@ use rmcp::transport::TokioChildProcess;
 use serde_json::{Value, json};
 
 use crate::home::{Home, Run};
+use crate::site::serve;
 
 #[tokio::test]
 async fn skills_are_served_over_stdio_from_a_folder_or_a_server() {
@@ -67,7 +68,7 @@ async fn a_share_link_is_imported_in_either_shape_and_its_secret_is_not_kept() {
     let skill = knowhow::SkillDraft::new("logo", "d", "i").file("img/a b.png", [0, 255]);
     let app = knowhow::Knowhow::builder().agent(knowhow::Agent::new("a")).skill(skill).build().await.unwrap();
     let link = app.owner().create_share_link("home", knowhow::NewShareLink::default()).await.unwrap();
-    let url = format!("{}{}", serve(knowhow_server::router(&app)).await, link.path);
+    let url = format!("{}{}", serve(knowhow_server::router(&app)), link.path);
     for end in ["", "/", "/.well-known/skills/", "/.well-known/agent-skills/index.json"] {
         let home = Home::new();
         let said = home.ok(&format!("skill add {url}{end}")) + &home.ok("skill list --json");
@@ -79,8 +80,8 @@ async fn a_share_link_is_imported_in_either_shape_and_its_secret_is_not_kept() {
     Home::new().fails(&format!("skill add {url}"), "404");
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn a_bad_entry_is_refused_alone() {
+#[test]
+fn a_bad_entry_is_refused_alone() {
     const TEXT: &str = "---\ndescription: d\n---\nText.";
     let entry = |name: &str, url: &str, text: &str| json!({"name": name, "type": "skill-md", "url": url, "digest": PackageFile::digest_of(text.as_bytes())});
     let skills = [
@@ -101,8 +102,7 @@ async fn a_bad_entry_is_refused_alone() {
         files
             .into_iter()
             .fold(axum::Router::new(), |site, (path, text)| site.route(path, axum::routing::get(text))),
-    )
-    .await;
+    );
     let home = Home::new();
     let run = home.run(&format!("skill add {url}"));
     assert!(
@@ -114,11 +114,4 @@ async fn a_bad_entry_is_refused_alone() {
     assert_eq!(home.ok("skill show good"), "Text.\n");
     assert!(home.run(&format!("skill add {url}/old")).out.contains("is not inside the skill"));
     home.fails(&format!("skill add {url}/elsewhere"), "404");
-}
-
-async fn serve(router: axum::Router) -> String {
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(knowhow_server::serve(listener, router));
-    url
 }

@@ -10,6 +10,7 @@ mod pull;
 mod scenario;
 mod search;
 mod serve;
+mod site;
 mod tools;
 mod transfer;
 mod view;

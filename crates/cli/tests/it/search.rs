@@ -8,6 +8,7 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use serde_json::{Value, json};
 
 use crate::home::Home;
+use crate::site::serve;
 
 const WORDS: [&str; 5] = ["[UNK]", "invoice", "bill", "fern", "plant"];
 
@@ -23,20 +24,17 @@ fn home() -> Home {
 struct Mock {
     url: String,
     paths: Arc<Mutex<Vec<String>>>,
-    _runtime: tokio::runtime::Runtime,
 }
 
 impl Mock {
     fn new(answer: fn(&str, &HeaderMap, Value) -> (StatusCode, Vec<u8>)) -> Self {
-        let (runtime, paths) = (tokio::runtime::Runtime::new().unwrap(), Arc::<Mutex<Vec<_>>>::default());
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (url, seen) = (format!("http://{}", listener.local_addr().unwrap()), Arc::clone(&paths));
+        let paths = Arc::<Mutex<Vec<_>>>::default();
+        let seen = Arc::clone(&paths);
         let handle = move |uri: Uri, headers: HeaderMap, body: Bytes| async move {
             seen.lock().unwrap().push(uri.path().to_owned());
             answer(uri.path(), &headers, serde_json::from_slice(&body).unwrap_or_default())
         };
-        runtime.spawn(axum::serve(listener, axum::Router::new().fallback(handle)).into_future());
-        Self { url, paths, _runtime: runtime }
+        Self { url: serve(axum::Router::new().fallback(handle)), paths }
     }
 
     fn take(&self) -> Vec<String> {

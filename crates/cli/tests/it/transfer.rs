@@ -4,6 +4,7 @@ use axum::Router;
 use axum::routing::get;
 
 use crate::home::{Home, Run};
+use crate::site::serve;
 
 #[test]
 fn add_shows_everything_before_it_stores() {
@@ -43,13 +44,10 @@ fn an_export_imports_again_as_a_folder_a_zip_a_download_or_pasted_text() {
     fs::remove_file(home.path("out/tool/mine.md")).expect("what was no part of the skill is kept");
 
     let zip = fs::read(home.path("first.skill")).unwrap();
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
     let site = Router::new()
         .route("/a.zip", get(zip.clone()))
         .route("/page", get(axum::response::Html("<p>Sign in")));
-    runtime.spawn(async move { axum::serve(listener, site).await });
+    let url = serve(site);
     for (space, source) in [("a", "out"), ("b", "first.skill"), ("c", &format!("{url}/a.zip"))] {
         home.ok(&format!("space new {space}"));
         home.ok(&format!("skill add {source} --space {space}"));

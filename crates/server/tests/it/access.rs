@@ -266,7 +266,6 @@ async fn only_its_user_can_confirm_or_cancel_a_turn() {
 #[tokio::test]
 async fn only_the_health_check_is_served_without_a_token() {
     let server = World::new().await.server;
-    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
     for (path, status) in [
         ("healthz", 200),
         ("openapi.json", 401),
@@ -274,7 +273,7 @@ async fn only_the_health_check_is_served_without_a_token() {
         (&format!("api/me?token={TOKEN}"), 401),
     ] {
         assert_eq!(
-            http.get(format!("http://{}/{path}", server.address)).send().await.unwrap().status(),
+            server.root().token("").upload(&format!("GET /{path}"), "").await.status,
             status,
             "{path}"
         );

@@ -6,8 +6,7 @@ use knowhow::model::{
 use knowhow::{Agent, FnTool, SkillDraft};
 use serde_json::{Value, json};
 
-use crate::harness::{BODY, Server, TOKEN, agreeable, app, greet, mentions, tool_results};
-use crate::mcp::uses;
+use crate::harness::{BODY, Server, TOKEN, agreeable, app, greet, mentions, tool_results, uses};
 use crate::rest::{Answer, text};
 
 const ROUTE: &str = "POST /v1/chat/completions";

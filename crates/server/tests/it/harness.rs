@@ -50,6 +50,15 @@ pub(crate) fn app(model: &ScriptedModel) -> Builder {
     builder().model(model.clone())
 }
 
+/// An app without the default skill.
+pub(crate) fn bare() -> Builder {
+    app(&ScriptedModel::new()).agent(knowhow::Agent::new("north"))
+}
+
+pub(crate) async fn uses(server: &Server, id: &str) -> usize {
+    server.app.owner().skill_stats("home", None, &[id.to_owned()]).await.unwrap()[0].uses
+}
+
 pub(crate) fn greet() -> SkillDraft {
     SkillDraft::new("greet", "Greets a visitor.", BODY)
 }

@@ -1,7 +1,6 @@
 //! MCP over HTTP, met by `rmcp`'s client.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use knowhow::model::ScriptedModel;
 use knowhow::{Builder, SkillDraft};
 use rmcp::model::{
     CallToolRequestParams, GetPromptRequestParams, GetSkillRequestParams, ProtocolVersion,
@@ -13,17 +12,16 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::{RoleClient, ServiceError};
 use serde_json::{Value, json};
 
-use crate::harness::{BODY, Server, TOKEN, app, greet, write, write_skill};
-use crate::rest::text;
+use crate::harness::{BODY, Server, TOKEN, bare, greet, uses, write, write_skill};
+use crate::rest::{http, text};
 
 struct Host(RunningService<RoleClient, ()>);
 
 impl Host {
     async fn connect(server: &Server, path: &str, token: &str, lifecycle: ClientLifecycleMode) -> Self {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         let config =
             StreamableHttpClientTransportConfig::with_uri(format!("http://{}{path}", server.address));
-        let transport = StreamableHttpClientTransport::with_client(http, config.auth_header(token));
+        let transport = StreamableHttpClientTransport::with_client(http(), config.auth_header(token));
         Self(().serve_with_lifecycle(transport, lifecycle).await.unwrap())
     }
 
@@ -67,11 +65,6 @@ impl Host {
 
 fn discover() -> ClientLifecycleMode {
     ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] }
-}
-
-/// An app without the default skill.
-pub(crate) fn bare() -> Builder {
-    app(&ScriptedModel::new()).agent(knowhow::Agent::new("north"))
 }
 
 #[tokio::test]
@@ -141,10 +134,6 @@ async fn a_host_without_the_extension_gets_the_list_tools_and_prompts() {
     host.read("skill://greet/SKILL.md").await.unwrap();
     host.read("skill://greet/a.md").await.unwrap();
     assert_eq!(uses(&server, "app:greet").await, 3);
-}
-
-pub(crate) async fn uses(server: &Server, id: &str) -> usize {
-    server.app.owner().skill_stats("home", None, &[id.to_owned()]).await.unwrap()[0].uses
 }
 
 #[tokio::test]

@@ -4,6 +4,12 @@ use serde_json::{Value, json};
 
 use crate::harness::{Server, TOKEN};
 
+/// It follows no redirect. Loading the system's certificates would slow every test.
+pub(crate) fn http() -> reqwest::Client {
+    let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    client.no_proxy().tls_certs_only([]).build().unwrap()
+}
+
 #[derive(Clone)]
 pub(crate) struct Rest {
     http: reqwest::Client,
@@ -22,8 +28,12 @@ pub(crate) struct Answer {
 impl Server {
     /// As the owner.
     pub(crate) fn rest(&self) -> Rest {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Rest { http, base: format!("http://{}/api", self.address), token: TOKEN.into(), headers: Vec::new() }
+        Rest {
+            http: http(),
+            base: format!("http://{}/api", self.address),
+            token: TOKEN.into(),
+            headers: Vec::new(),
+        }
     }
 
     /// As the owner, for the routes outside `/api`.

@@ -4,8 +4,7 @@ use knowhow::format::read_archive;
 use knowhow::{PackageFile, SkillDraft};
 use serde_json::{Value, json};
 
-use crate::harness::{Server, greet};
-use crate::mcp::{bare, uses};
+use crate::harness::{Server, bare, greet, uses};
 use crate::rest::{Rest, text};
 
 async fn link(manager: &Rest) -> Value {

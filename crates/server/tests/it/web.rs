@@ -2,15 +2,14 @@
 
 use axum::Router;
 use reqwest::header::{CONTENT_SECURITY_POLICY, LOCATION, SET_COOKIE};
-use reqwest::redirect::Policy;
 use reqwest::{Method, RequestBuilder};
 use serde_json::json;
 
 use crate::harness::{Server, TOKEN, agreeable, app};
+use crate::rest::http;
 
 fn browser(server: &Server, method: Method, path: &str) -> RequestBuilder {
-    let client = reqwest::Client::builder().redirect(Policy::none()).build().unwrap();
-    client.request(method, format!("http://{}{path}", server.address)).header("accept", "text/html")
+    http().request(method, format!("http://{}{path}", server.address)).header("accept", "text/html")
 }
 
 /// The `Set-Cookie` header, or the status of a refusal.

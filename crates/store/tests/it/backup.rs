@@ -6,7 +6,7 @@ use knowhow_store::{BackupError, Database, Store, StoreError, backup, restore};
 use rusqlite::Connection;
 use rusqlite::types::Value;
 
-use crate::{begin, conversation, database, file, lease, texts};
+use crate::harness::{begin, conversation, database, file, lease, texts};
 
 pub(crate) type Contents = BTreeMap<String, Vec<BTreeMap<String, String>>>;
 

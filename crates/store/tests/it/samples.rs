@@ -7,7 +7,7 @@ use knowhow_store::{Database, Store, backup, restore};
 use rusqlite::Connection;
 
 use crate::backup::{Contents, contents, names};
-use crate::{database, file};
+use crate::harness::{database, file};
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples")

@@ -9,17 +9,11 @@ use tokio::sync::watch;
 use crate::rest::{Rest, text};
 
 /// `count` skills that match no request here.
-pub(super) struct Filler(SkillList);
+pub(super) struct Filler(pub(super) SkillList);
 
 pub(super) fn filler(count: usize) -> Filler {
     let about = |n| format!("Tends machine m{n}, and {}logs it.", "oils it, cleans it, ".repeat(8));
     Filler((0..count).map(|n| (format!("filler-{n:06}").parse().unwrap(), about(n))).collect())
-}
-
-impl Filler {
-    pub(super) fn of(list: SkillList) -> Self {
-        Self(list)
-    }
 }
 
 #[knowhow::async_trait]

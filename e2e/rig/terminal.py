@@ -5,8 +5,9 @@ import time
 import pexpect
 import pyte
 
+from .basics import PATIENCE
+
 COLUMNS, ROWS = 80, 400
-PATIENCE = 60  # Only ends a test that hangs.
 ENTER, TAB, UP, LEFT, CTRL_C, CTRL_D = "\r", "\t", "\x1b[A", "\x1b[D", "\x03", "\x04"
 
 

@@ -6,27 +6,15 @@ import os
 import re
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from websockets.sync.client import connect
 
-ROOT = Path(__file__).parents[2]
-BINARY = Path(os.environ.get("KNOWHOW_BINARY") or ROOT / "target/release/knowhow")
-TOKEN = "end-to-end-token"
+from .basics import BINARY, PATIENCE, TOKEN, until
+
 ENDS = ("eventual_response", "cancelled", "error")
-# Only ends a test that hangs.
-PATIENCE = 60
-
-
-def until(check: Callable[[], Any], seconds: float = PATIENCE) -> Any:
-    deadline = time.monotonic() + seconds
-    while not (found := check()):
-        assert time.monotonic() < deadline, "it didn't happen in time"
-        time.sleep(0.02)
-    return found
 
 
 def run(home: Path, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
@@ -46,18 +34,23 @@ class Server:
     """It starts at once, and is waited for at its first use. `prefix` is a command that runs another."""
 
     def __init__(self, home: Path, *arguments: str | Path, prefix: Sequence[str] = (), **env: str) -> None:
-        self.log_path = Path(tempfile.mkstemp(".log", dir=home)[1])
-        env = {
+        self.home, self.command = home, [*prefix, BINARY, "serve", *arguments]
+        self.env = {
             "HOME": str(home),
             "PATH": os.environ["PATH"],
             "KNOWHOW_TOKEN": TOKEN,
             "KNOWHOW_EMBEDDING_MODEL": "off",
             **env,
         }
-        command = [*prefix, BINARY, "serve", "--listen=127.0.0.1:0", *arguments]
-        with self.log_path.open("a") as log:
-            self.process = subprocess.Popen(command, env=env, cwd=home, stdout=log, stderr=log)
         self._address = ""
+        self.start()
+
+    def start(self) -> None:
+        """After `kill`, it starts again at the address that it had."""
+        command = [*self.command, "--listen", self._address or "127.0.0.1:0"]
+        self.log_path, self._address = Path(tempfile.mkstemp(".log", dir=self.home)[1]), ""
+        with self.log_path.open("a") as log:
+            self.process = subprocess.Popen(command, env=self.env, cwd=self.home, stdout=log, stderr=log)
 
     @property
     def log(self) -> str:
@@ -71,6 +64,10 @@ class Server:
 
         self._address = self._address or until(find)[1]
         return self._address
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.address}"
 
     @property
     def peak_mib(self) -> int:

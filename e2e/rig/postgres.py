@@ -4,13 +4,13 @@ import contextlib
 import os
 import pwd
 import shutil
-import socket
 import subprocess
 import tempfile
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
+from .basics import free_port
 from .certificate import make_certificate
 
 USER = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
@@ -25,11 +25,6 @@ def programs() -> Path:
     initdb = debian[-1] if debian else shutil.which("initdb")
     assert initdb, "PostgreSQL is missing: e2e/run installs it"
     return Path(initdb).resolve().parent
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def own_folder() -> Path:

@@ -1,0 +1,1 @@
+"""What the tests share: the binary, mock servers, a terminal and a PostgreSQL."""
