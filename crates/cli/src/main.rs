@@ -16,6 +16,7 @@ mod mcp;
 mod models;
 mod output;
 mod running;
+mod runtime;
 mod serve;
 mod settings;
 mod skill;
@@ -28,6 +29,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tokio::runtime::{Builder, Runtime};
 
 /// Gives AI agents skills: know-how that they read only when a task calls for it.
 ///
@@ -71,11 +73,26 @@ fn interface() -> clap::Command {
         .fold(Cli::command(), |cli, group| cli.mut_subcommand(group, spread))
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&interface().get_matches()).unwrap_or_else(|error| error.exit());
     let command = cli.command.unwrap_or(Command::Serve(cli.serve));
-    let done = match command {
+    let runtime = match command {
+        Command::Serve(_) => runtime::with_head_start(Builder::new_multi_thread().enable_all()),
+        _ => Runtime::new(),
+    };
+    let done = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(command)));
+    done.unwrap_or_else(|error| {
+        // The reader has seen enough, as `head` does.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::error(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
         Command::Serve(args) => serve::run(args).await,
         Command::Chat(args) => chat::run(args).await,
         Command::Skill(args) => skill::run(args).await,
@@ -89,13 +106,5 @@ async fn main() -> ExitCode {
             clap_complete::generate(shell, &mut interface(), "knowhow", &mut script);
             terminal::content(&script).map(|()| ExitCode::SUCCESS).map_err(Into::into)
         }
-    };
-    done.unwrap_or_else(|error| {
-        // The reader has seen enough, as `head` does.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return ExitCode::SUCCESS;
-        }
-        terminal::error(format_args!("{error:#}"));
-        ExitCode::FAILURE
-    })
+    }
 }

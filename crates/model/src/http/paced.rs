@@ -14,8 +14,8 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep_until};
 
-/// The longest that a word waits.
-pub(super) const BEAT: Duration = Duration::from_millis(22);
+/// The longest that a word waits. Timers may add a millisecond, and the whole must stay under 25.
+pub(super) const BEAT: Duration = Duration::from_millis(23);
 /// After so many beats without a byte the model is thinking, and it is cheaper to be woken again.
 const QUIET_BEATS: u32 = 10;
 
