@@ -28,19 +28,27 @@ pub(crate) struct DirEntry {
     pub(crate) kind: fs::FileType,
 }
 
-/// What a folder holds, by name, but for what is always ignored.
-pub(crate) fn entries(folder: &Path, on_folder: OnFolder) -> io::Result<Vec<DirEntry>> {
+/// What a folder holds.
+#[derive(Default)]
+pub(crate) struct Listing {
+    /// By name, without what is always ignored.
+    pub(crate) entries: Vec<DirEntry>,
+    pub(crate) has_git: bool,
+}
+
+pub(crate) fn listing(folder: &Path, on_folder: OnFolder) -> io::Result<Listing> {
     on_folder(folder);
-    let mut entries = Vec::new();
+    let mut listing = Listing::default();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
+        listing.has_git |= name == ".git";
         if !is_ignored(&name) {
-            entries.push(DirEntry { name, path: entry.path(), kind: entry.file_type()? });
+            listing.entries.push(DirEntry { name, path: entry.path(), kind: entry.file_type()? });
         }
     }
-    entries.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(entries)
+    listing.entries.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(listing)
 }
 
 /// The `SKILL.md` among sorted `entries`. Capitals sort first, so the proper spelling must be preferred.
@@ -176,7 +184,7 @@ impl<'a> Lister<'a> {
         if self.open.contains(&real) {
             return Err(io::Error::other("it links back to a folder above it"));
         }
-        let inside = entries(&real, self.on_folder)?;
+        let inside = listing(&real, self.on_folder)?.entries;
         let is_other_skill = self.holds_skills && skill_md(&inside).is_some();
         Ok(if is_other_skill { Seen::OtherSkill } else { Seen::Folder(real, inside) })
     }

@@ -139,8 +139,17 @@ fn long_body(body: &str) -> Option<Problem> {
     })
 }
 
+/// Parsing is slow, and most skills link only to the web and to their own headings.
+fn may_link_to_file(body: &str) -> bool {
+    let mut targets =
+        memchr::memchr_iter(b']', body.as_bytes()).filter_map(|at| body[at + 1..].strip_prefix(['(', ':']));
+    targets.any(|target| {
+        !["https://", "http://", "#"].iter().any(|start| target.trim_start_matches(' ').starts_with(start))
+    })
+}
+
 fn missing_files(body: &str, has_file: impl Fn(&str) -> bool) -> Vec<(usize, Problem)> {
-    if !body.contains("](") && !body.contains("]:") {
+    if !may_link_to_file(body) {
         return Vec::new();
     }
     let mut seen = HashSet::new();

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::files::{self, DirEntry, OnFolder};
+use crate::files::{self, DirEntry, Listing, OnFolder};
 use crate::folder::Folder;
 use crate::path::is_skill_md;
 use crate::{Found, Problem, limits};
@@ -60,18 +60,19 @@ pub(crate) fn walk(
         queue: VecDeque::new(),
         found: Vec::new(),
     };
-    walk.enter(top, 0, !matches!(purpose, Purpose::Import { top_holds_skills: false }));
+    let may_be_one_skill = matches!(purpose, Purpose::Import { top_holds_skills: false });
+    walk.enter(top, 0, !may_be_one_skill || root.join(".git").exists());
     while !walk.queue.is_empty() {
         let next: Vec<_> = walk.queue.drain(..walk.queue.len().min(LISTED_AT_ONCE)).collect();
         // Whether a link is followed depends on all before it, so only plain folders are listed ahead.
         let list = |queued: Queued| {
             let is_due = queued.real.as_ref().is_some_and(|real| !walk.walked.contains(real));
-            let entries = (is_due && queued.depth <= limits::FOLDER_DEPTH)
-                .then(|| files::entries(&queued.path, &mut { on_folder }));
-            (queued, entries)
+            let listing = (is_due && queued.depth <= limits::FOLDER_DEPTH)
+                .then(|| files::listing(&queued.path, &mut { on_folder }));
+            (queued, listing)
         };
-        for (queued, entries) in next.into_par_iter().map(list).collect::<Vec<_>>() {
-            walk.follow(queued, entries);
+        for (queued, listing) in next.into_par_iter().map(list).collect::<Vec<_>>() {
+            walk.follow(queued, listing);
         }
         if walk.found.len() > limits::SKILLS {
             return Err(RootError::TooManySkills { root: root.to_owned() });
@@ -98,7 +99,7 @@ pub fn mark_shadowed(found: &mut [Found]) {
 }
 
 fn open(path: &Path, real: PathBuf, on_folder: OnFolder) -> io::Result<Folder> {
-    Ok(Folder { path: path.to_owned(), real, entries: files::entries(path, on_folder)? })
+    Ok(Folder { path: path.to_owned(), real, entries: files::listing(path, on_folder)?.entries })
 }
 
 fn scan_file(file: &Path, on_folder: OnFolder) -> io::Result<Found> {
@@ -132,9 +133,10 @@ struct Queued {
 }
 
 impl Walk<'_> {
+    /// Beside the `SKILL.md` at the top of a root or a repository, there may be other skills.
     fn enter(&mut self, folder: Folder, depth: usize, is_top: bool) {
         let skill_md = files::skill_md(&folder.entries);
-        let holds_skills = skill_md.is_none() || is_top || folder.path.join(".git").exists();
+        let holds_skills = skill_md.is_none() || is_top;
         if holds_skills {
             self.walked.insert(folder.real.clone());
             let may_be_folder =
@@ -150,7 +152,7 @@ impl Walk<'_> {
         }
     }
 
-    fn follow(&mut self, Queued { path, real, depth }: Queued, entries: Option<io::Result<Vec<DirEntry>>>) {
+    fn follow(&mut self, Queued { path, real, depth }: Queued, listing: Option<io::Result<Listing>>) {
         let is_link = real.is_none();
         let real = match real {
             Some(real) => real,
@@ -172,8 +174,8 @@ impl Walk<'_> {
                 "Not searched: skills lie at most 8 folders below a root.",
             );
         }
-        match entries.unwrap_or_else(|| files::entries(&path, self.on_folder)) {
-            Ok(entries) => self.enter(Folder { path, real, entries }, depth, false),
+        match listing.unwrap_or_else(|| files::listing(&path, self.on_folder)) {
+            Ok(Listing { entries, has_git }) => self.enter(Folder { path, real, entries }, depth, has_git),
             Err(cause) => self.refuse(&path, "unreadable", &format!("The folder can't be read: {cause}")),
         }
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use anstream::{AutoStream, ColorChoice};
 use knowhow::format::{self, Found, Problem, Severity};
 use rayon::prelude::*;
 use serde_json::json;
@@ -42,10 +43,12 @@ pub(super) fn run(args: &Args, output: Output) -> anyhow::Result<ExitCode> {
     } else {
         let problems =
             found.iter().flat_map(|skill| skill.problems.iter().map(move |problem| (skill, problem)));
+        let is_plain = AutoStream::choice(&std::io::stdout()) == ColorChoice::Never;
+        let renderer = if is_plain { Renderer::plain() } else { Renderer::styled() };
         let reports: String = problems
             .collect::<Vec<_>>()
             .into_par_iter()
-            .map(|(skill, problem)| render(skill, problem) + "\n\n")
+            .map(|(skill, problem)| render(&renderer, skill, problem) + "\n\n")
             .collect();
         let loading = found.iter().filter(|found| found.skill.is_some()).count();
         let (errors, warnings) =
@@ -54,10 +57,13 @@ pub(super) fn run(args: &Args, output: Output) -> anyhow::Result<ExitCode> {
         terminal::styled(&format!("{reports}Checked {skills}: {loading} loaded, {errors}, {warnings}.\n"))?;
     }
     anyhow::ensure!(!found.is_empty(), "No SKILL.md was found.");
-    Ok(if with(Severity::Error) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let code = if with(Severity::Error) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    // The process ends here, which frees a large library sooner than dropping it would.
+    std::mem::forget(found);
+    Ok(code)
 }
 
-fn render(found: &Found, problem: &Problem) -> String {
+fn render(renderer: &Renderer, found: &Found, problem: &Problem) -> String {
     let level = match problem.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -73,7 +79,7 @@ fn render(found: &Found, problem: &Problem) -> String {
         (Some(line), None) => title.element(Origin::path(path).line(line)),
         (None, _) => title.element(Origin::path(path)),
     };
-    Renderer::styled().render(&[report])
+    renderer.render(&[report])
 }
 
 fn source_line(found: &Found, line: usize) -> Option<String> {

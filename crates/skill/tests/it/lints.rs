@@ -21,9 +21,14 @@ fn links_to_missing_files() {
     ] {
         check(fine, &[]);
     }
-    for broken in
-        ["[a](gone.md) [b](gone.md)", "![a](img/x.png)", "[a](../other/SKILL.md)", "[a][1]\n\n[1]: gone.md"]
-    {
+    for broken in [
+        "[a](gone.md) [b](gone.md)",
+        "![a](img/x.png)",
+        "[a](../other/SKILL.md)",
+        "[a][1]\n\n[1]: gone.md",
+        "[a](https://example.com) [b](#part) [c]( <gone.md> )",
+        "> [a](\n> gone.md)",
+    ] {
         check(broken, &["missing-file"]);
     }
 }
