@@ -41,11 +41,11 @@ class Reply(Handler):
         said = str(next(m for m in reversed(messages) if m["role"] == "user")["content"])
         match said.split()[:2], messages[-1]["role"]:
             case (["loop"], _):
-                self.say(call("read_skill", name="planning"))
+                self.call("read_skill", name="planning")
             case (["read", name], "user"):
-                self.say(call("read_skill", name=name))
+                self.call("read_skill", name=name)
             case (["save"], "user"):
-                self.say(call("save_skill", **SAVED))
+                self.call("save_skill", **SAVED)
             case (["wait"], _):
                 self.say("re: ")
                 self.server.release.wait()
@@ -59,3 +59,9 @@ class Reply(Handler):
             case _:
                 self.say(f"re: {said[:200]}")
         self.end(prompt_tokens=11, completion_tokens=7)
+
+    def call(self, tool: str, /, **arguments: str) -> None:
+        """Without an id, as some servers send it."""
+        delta = call(tool, **arguments)
+        del delta["tool_calls"][0]["id"]
+        self.say(delta)

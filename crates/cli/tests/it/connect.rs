@@ -63,7 +63,7 @@ fn a_bad_line_gets_an_error_and_the_next_an_answer() {
     assert!(run.succeeded);
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn a_share_link_is_imported_in_either_shape_and_its_secret_is_not_kept() {
     let skill = knowhow::SkillDraft::new("logo", "d", "i").file("img/a b.png", [0, 255]);
     let app = knowhow::Knowhow::builder().agent(knowhow::Agent::new("a")).skill(skill).build().await.unwrap();
