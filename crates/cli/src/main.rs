@@ -16,7 +16,6 @@ mod mcp;
 mod models;
 mod output;
 mod running;
-mod runtime;
 mod serve;
 mod settings;
 mod skill;
@@ -29,7 +28,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
 /// Gives AI agents skills: know-how that they read only when a task calls for it.
 ///
@@ -76,11 +75,7 @@ fn interface() -> clap::Command {
 fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&interface().get_matches()).unwrap_or_else(|error| error.exit());
     let command = cli.command.unwrap_or(Command::Serve(cli.serve));
-    let runtime = match command {
-        Command::Serve(_) => runtime::with_head_start(Builder::new_multi_thread().enable_all()),
-        _ => Runtime::new(),
-    };
-    let done = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(command)));
+    let done = Runtime::new().map_err(Into::into).and_then(|runtime| runtime.block_on(run(command)));
     done.unwrap_or_else(|error| {
         // The reader has seen enough, as `head` does.
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
