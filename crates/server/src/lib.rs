@@ -49,7 +49,7 @@ pub fn router(app: &Knowhow) -> Router {
     let routes = Router::new()
         .nest("/api", api::router().layer(gate(false)))
         .route("/openapi.json", get(async || Json(openapi())).layer(gate(false)))
-        .route("/ws", get(ws::upgrade).layer(gate(true)))
+        .route("/ws", ws::route().layer(gate(true)))
         .merge(mcp::router().merge(openai::router()).route_layer(gate(false)))
         .merge(share::router(app))
         .merge(web::router(app, |pages| pages.route_layer(gate(false))))

@@ -10,8 +10,10 @@ use futures_util::stream::{self, BoxStream, SelectAll};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use knowhow::{Caller, Code, Error, Event, Seat, Session, Turn};
 use tokio::time::sleep;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 use uuid::Uuid;
 
+use super::batching::Batching;
 use super::events;
 use super::requests::Request;
 
@@ -25,16 +27,20 @@ pub(super) struct Connection {
     pub(super) session: Option<Session>,
     /// Only one that has woken is looked at, which keeps the cost of a frame down.
     news: SelectAll<BoxStream<'static, News>>,
+    batching: Batching,
     _seat: Seat,
 }
 
 pub(super) struct Followed {
     pub(super) turn: Turn,
     pub(super) request_id: Arc<str>,
+    _counted: TaskTrackerToken,
 }
 
 /// What a socket must act on, besides its client's frames.
 enum News {
+    /// More of a reply's text or reasoning.
+    Words(Message),
     Frame(Message),
     /// With the turn's id.
     LastFrame(Uuid, Message),
@@ -43,11 +49,11 @@ enum News {
 }
 
 impl Connection {
-    pub(super) fn new(caller: Caller, seat: Seat) -> Self {
+    pub(super) fn new(caller: Caller, seat: Seat, batching: Batching) -> Self {
         let keepalive = stream::repeat(KEEPALIVE).then(sleep).map(|()| News::Keepalive);
         let stopped = caller.app_stopped().into_stream().map(|()| News::Stopped);
         let news = stream::select_all([keepalive.boxed(), stopped.boxed()]);
-        Self { caller, followed: HashMap::new(), session: None, news, _seat: seat }
+        Self { caller, followed: HashMap::new(), session: None, news, batching, _seat: seat }
     }
 
     pub(super) async fn run(mut self, mut socket: WebSocket) {
@@ -55,12 +61,24 @@ impl Connection {
     }
 
     async fn serve(&mut self, socket: &mut WebSocket) -> Result<(), Closed> {
+        // While the socket waits for a tick, words gather in the turn's log, which gives them as one event.
+        let (mut ticks, mut waits_for_tick) = (self.batching.ticks(), false);
         loop {
             tokio::select! {
                 biased;
-                Some(news) = self.news.next() => self.pass_on(socket, news).await?,
+                _ = ticks.tick(), if waits_for_tick => waits_for_tick = false,
+                Some(news) = self.news.next(), if !waits_for_tick => {
+                    let ended_with_words = self.pass_on(socket, news).await?;
+                    waits_for_tick = ended_with_words && self.batching.is_busy();
+                }
                 received = socket.recv() => match received {
-                    Some(Ok(message)) => Box::pin(self.receive(socket, message)).await?,
+                    Some(Ok(message)) => {
+                        // What happened before this frame is sent before the answer to it.
+                        if std::mem::take(&mut waits_for_tick) && let Some(news) = self.ready_news() {
+                            self.pass_on(socket, news).await?;
+                        }
+                        Box::pin(self.receive(socket, message)).await?;
+                    }
                     Some(Err(cause)) => return Err(refuse_unreadable(socket, &cause).await),
                     None => return Ok(()),
                 },
@@ -68,12 +86,13 @@ impl Connection {
         }
     }
 
-    /// Sends `first` and all that is ready after it in one write.
-    async fn pass_on(&mut self, socket: &mut WebSocket, first: News) -> Result<(), Closed> {
-        let (mut next, mut has_stopped) = (Some(first), false);
+    /// Sends `first` and all that is ready after it in one write, and says whether the last of it was words.
+    async fn pass_on(&mut self, socket: &mut WebSocket, first: News) -> Result<bool, Closed> {
+        let (mut next, mut has_stopped, mut is_words) = (Some(first), false, false);
         while let Some(news) = next {
+            is_words = matches!(news, News::Words(_));
             match news {
-                News::Frame(frame) => socket.feed(frame).await?,
+                News::Words(frame) | News::Frame(frame) => socket.feed(frame).await?,
                 News::LastFrame(turn, frame) => {
                     self.followed.remove(&turn);
                     socket.feed(frame).await?;
@@ -81,12 +100,17 @@ impl Connection {
                 News::Keepalive => Box::pin(self.keep_alive(socket)).await?,
                 News::Stopped => has_stopped = true,
             }
-            next = self.news.next().now_or_never().flatten();
+            next = self.ready_news();
         }
         if has_stopped {
             return Err(close(socket, close_code::AWAY, "shutting down").await);
         }
-        Ok(socket.flush().await?)
+        socket.flush().await?;
+        Ok(is_words)
+    }
+
+    fn ready_news(&mut self) -> Option<News> {
+        self.news.next().now_or_never().flatten()
     }
 
     async fn keep_alive(&mut self, socket: &mut WebSocket) -> Result<(), Closed> {
@@ -129,12 +153,20 @@ impl Connection {
             return;
         }
         let request_id: Arc<str> = turn.label().map_or_else(|| id.to_string().into(), Into::into);
-        self.followed.insert(id, Followed { turn: turn.clone(), request_id: Arc::clone(&request_id) });
+        self.followed.insert(
+            id,
+            Followed {
+                turn: turn.clone(),
+                request_id: Arc::clone(&request_id),
+                _counted: self.batching.count_turn(),
+            },
+        );
         let news = move |event: Event| {
             let frame = || events::of_turn(&request_id, &event);
             ready(match event {
                 Event::Ended(_) => Some(News::LastFrame(id, frame())),
                 Event::Confirm(_) => Some(News::Frame(frame())),
+                Event::Text(_) | Event::Reasoning(_) => streams.then(|| News::Words(frame())),
                 _ => streams.then(|| News::Frame(frame())),
             })
         };

@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod access;
+mod batching;
 mod compaction;
 mod completions;
 mod conversations;
