@@ -256,9 +256,7 @@ impl Call<'_> {
 }
 
 pub(crate) fn http_client(url: &Url) -> reqwest::ClientBuilder {
-    let client = reqwest::Client::builder().user_agent(concat!("knowhow/", env!("CARGO_PKG_VERSION")));
-    let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5));
-    if is_loopback(url) { client.no_proxy() } else { client }
+    knowhow::model::http_client(url).read_timeout(Duration::from_mins(5))
 }
 
 /// The agent with this name or id, or else the default one.

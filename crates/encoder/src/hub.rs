@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use knowhow_model::http_client;
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
@@ -61,10 +62,9 @@ impl Hub {
     }
 
     async fn fetch_file(&self, folder: &Path, file: &str) -> anyhow::Result<()> {
-        let http = reqwest::Client::builder().user_agent(concat!("knowhow/", env!("CARGO_PKG_VERSION")));
-        let http =
-            http.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5)).build()?;
-        let sent = http.get(format!("{}/{}/resolve/main/{file}", self.endpoint, self.name)).send().await;
+        let url = format!("{}/{}/resolve/main/{file}", self.endpoint, self.name).parse()?;
+        let http = http_client(&url).read_timeout(Duration::from_mins(5)).build()?;
+        let sent = http.get(url).send().await;
         let mut response =
             sent.and_then(reqwest::Response::error_for_status).map_err(reqwest::Error::without_url)?;
         let (mut done, all) = (0, response.content_length());

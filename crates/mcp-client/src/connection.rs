@@ -6,9 +6,10 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use knowhow::model::{http_client, same_origin_redirects};
 use parking_lot::Mutex;
+use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::{Url, redirect};
 use rmcp::RoleClient;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
@@ -73,15 +74,8 @@ impl Endpoint {
             Ok::<_, String>((parsed, value))
         };
         let headers = spec.headers.iter().map(header).collect::<Result<_, _>>()?;
-        // The headers hold secrets, so they follow no redirect to another host.
-        let origin = url.origin();
-        let redirects = redirect::Policy::custom(move |next| {
-            let is_safe = matches!(next.status().as_u16(), 307 | 308) && next.url().origin() == origin;
-            if is_safe && next.previous().len() < 5 { next.follow() } else { next.stop() }
-        });
         // A kept connection to a server that has restarted would fail a call that can't be tried again.
-        let client = reqwest::Client::builder().redirect(redirects).pool_max_idle_per_host(0);
-        let client = if knowhow::model::is_loopback(&url) { client.no_proxy() } else { client }.build();
+        let client = http_client(&url).redirect(same_origin_redirects()).pool_max_idle_per_host(0).build();
         Ok(Self::Http { url, client: client.map_err(|error| error.to_string())?, headers })
     }
 

@@ -30,7 +30,7 @@ mod table;
 
 pub use controls::{Controls, JsonFormat, MustCall};
 pub use error::ModelError;
-pub use http::is_loopback;
+pub use http::{http_client, is_loopback, same_origin_redirects};
 pub use offline::OfflineModel;
 pub use profile::{Placement, Profile};
 pub use remote::RemoteModel;

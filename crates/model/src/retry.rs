@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use ureq_proto::http::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::{HeaderMap, RETRY_AFTER};
 
 use crate::ModelError;
 use crate::error::is_out_of_funds;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use knowhow_model::is_loopback;
+use knowhow_model::{http_client, same_origin_redirects};
 use reqwest::Url;
 use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
@@ -47,8 +47,7 @@ impl RemoteEmbedder {
     }
 
     fn client(&self) -> reqwest::Result<reqwest::Client> {
-        let client = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none());
-        if is_loopback(&self.url) { client.no_proxy() } else { client }.build()
+        http_client(&self.url).timeout(TIMEOUT).redirect(same_origin_redirects()).build()
     }
 }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::http::{Decoder, parse_event};
+use crate::http::{Decoder, Progress, parse_event};
 use crate::{Delta, ModelError, OnDelta, Reply, Stop, ToolCall};
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub(crate) struct Events {
 }
 
 impl Decoder for Events {
-    fn event(&mut self, data: &str, on_delta: OnDelta) -> Result<bool, ModelError> {
+    fn event(&mut self, data: &str, on_delta: OnDelta) -> Result<Progress, ModelError> {
         let mut event: Value = parse_event(data)?;
         let index = event["index"].as_u64().unwrap_or_default();
         match event["type"].as_str().unwrap_or_default() {
@@ -24,13 +24,13 @@ impl Decoder for Events {
             "content_block_start" if event["content_block"].is_object() => {
                 let block = event["content_block"].take();
                 self.stream("text", block["text"].as_str().unwrap_or_default(), on_delta);
-                self.blocks.insert(index, block);
+                return Ok(Progress::advanced_if(self.blocks.insert(index, block).is_none()));
             }
-            "content_block_delta" => self.delta(index, &event["delta"], on_delta),
+            "content_block_delta" => return Ok(self.delta(index, &event["delta"], on_delta)),
             "message_delta" => {
                 self.usage(&event["usage"]);
                 match event["delta"]["stop_reason"].as_str() {
-                    None => return Ok(false),
+                    None => return Ok(Progress::Idle),
                     Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => {
                         self.reply.stop = Stop::CutOff;
                     }
@@ -41,12 +41,12 @@ impl Decoder for Events {
             }
             "message_stop" => {
                 self.ended = true;
-                return Ok(true);
+                return Ok(Progress::Done);
             }
             _ if event.get("error").is_some() => return Err(ModelError::in_stream(&event["error"])),
             _ => {}
         }
-        Ok(false)
+        Ok(Progress::Idle)
     }
 
     fn finish(mut self) -> Option<Reply> {
@@ -65,9 +65,11 @@ impl Decoder for Events {
 }
 
 impl Events {
-    fn delta(&mut self, index: u64, delta: &Value, on_delta: OnDelta) {
+    fn delta(&mut self, index: u64, delta: &Value, on_delta: OnDelta) -> Progress {
+        let mut has_grown = false;
         for field in ["text", "thinking", "signature", "partial_json"] {
             let Some(more) = delta[field].as_str() else { continue };
+            has_grown |= !more.is_empty();
             self.stream(field, more, on_delta);
             match self.blocks.get_mut(&index).map(|block| &mut block[field]) {
                 Some(Value::String(so_far)) => so_far.push_str(more),
@@ -75,6 +77,7 @@ impl Events {
                 None => {}
             }
         }
+        Progress::advanced_if(has_grown)
     }
 
     fn stream(&mut self, field: &str, text: &str, on_delta: OnDelta) {

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::http::{Decoder, parse_event};
+use crate::http::{Decoder, Progress, parse_event};
 use crate::{Api, Delta, ModelError, OnDelta, Reply, Stop, ToolCall, Usage};
 
 #[derive(Deserialize)]
@@ -25,6 +25,19 @@ struct WireDelta {
     reasoning: Option<String>,
     reasoning_details: Option<Vec<Map<String, Value>>>,
     tool_calls: Option<Vec<CallDelta>>,
+}
+
+impl WireDelta {
+    /// Some gateways send empty deltas to keep a connection open.
+    fn has_content(&self) -> bool {
+        let functions = self.tool_calls.iter().flatten().filter_map(|call| call.function.as_ref());
+        let mut texts = [&self.content, &self.refusal, &self.reasoning_content, &self.reasoning]
+            .into_iter()
+            .chain(functions.flat_map(|function| [&function.name, &function.arguments]))
+            .flatten();
+        texts.any(|text| !text.is_empty())
+            || self.reasoning_details.as_ref().is_some_and(|all| !all.is_empty())
+    }
 }
 
 #[derive(Deserialize)]
@@ -70,10 +83,10 @@ pub(crate) struct Chunks {
 }
 
 impl Decoder for Chunks {
-    fn event(&mut self, data: &str, on_delta: OnDelta) -> Result<bool, ModelError> {
+    fn event(&mut self, data: &str, on_delta: OnDelta) -> Result<Progress, ModelError> {
         if data.trim() == "[DONE]" {
             self.ended = true;
-            return Ok(true);
+            return Ok(Progress::Done);
         }
         let chunk: Chunk = parse_event(data)?;
         if let Some(error) = chunk.error {
@@ -90,13 +103,14 @@ impl Decoder for Chunks {
             };
         }
         let Some(choice) = chunk.choices.and_then(|choices| choices.into_iter().next()) else {
-            return Ok(false);
+            return Ok(Progress::Idle);
         };
+        let progress = Progress::advanced_if(choice.delta.as_ref().is_some_and(WireDelta::has_content));
         if let Some(delta) = choice.delta {
             self.delta(delta, on_delta);
         }
         match choice.finish_reason.as_deref() {
-            None | Some("") => return Ok(false),
+            None | Some("") => return Ok(progress),
             Some("length") => self.reply.stop = Stop::CutOff,
             Some("content_filter") => self.reply.stop = Stop::Refused,
             Some(reason @ ("error" | "insufficient_system_resource")) => {
@@ -105,7 +119,7 @@ impl Decoder for Chunks {
             Some(_) => {}
         }
         self.ended = true;
-        Ok(false)
+        Ok(progress)
     }
 
     fn finish(mut self) -> Option<Reply> {

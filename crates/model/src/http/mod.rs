@@ -1,56 +1,36 @@
 //! Posts a request to a provider and reads the stream of events that answers it.
 
-mod body;
-mod connection;
-mod paced;
+mod client;
 mod pool;
-mod route;
+mod response;
 
-use std::borrow::Cow;
 use std::error::Error;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::StreamExt;
-use percent_encoding::percent_decode_str;
-use sse_stream::SseByteStream;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Client, Response, Url};
 use tokio::time::timeout;
-use ureq_proto::http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
-use ureq_proto::http::response::Parts;
-use ureq_proto::http::{HeaderMap, HeaderValue};
-use url::Url;
 
-use self::body::Body;
-use self::paced::BEAT;
-use self::pool::Pool;
-use self::route::Route;
+pub use self::client::{http_client, is_loopback, same_origin_redirects};
+use self::pool::ClientPool;
+pub(crate) use self::response::{Decoder, Progress, parse_event};
 use crate::retry::Failure;
 use crate::{Api, Delta, ModelError, OnDelta, Reply};
 
-const ERROR_BODY_BYTES: usize = 16 << 10;
 const ERROR_CHARS: usize = 600;
 
 pub(crate) struct Endpoint {
     pub(crate) url: String,
     pub(crate) key: Option<String>,
-    /// How long the server may send nothing before the call fails.
+    /// How long the reply may make no progress before the call fails.
     pub(crate) silence: Duration,
     pub(crate) retries: u32,
 }
 
-/// Builds a reply from the events of one API.
-pub(crate) trait Decoder {
-    /// Takes one event's data, and says whether it was the last.
-    fn event(&mut self, data: &str, on_delta: OnDelta) -> Result<bool, ModelError>;
-
-    /// `None` if the stream ended before the answer did.
-    fn finish(self) -> Option<Reply>;
-}
-
 pub(crate) struct Transport {
-    pool: Pool,
-    /// As errors name the provider.
-    origin: String,
+    clients: ClientPool,
+    url: Url,
+    headers: HeaderMap,
     endpoint: Endpoint,
 }
 
@@ -71,30 +51,21 @@ impl Transport {
             api == Api::Anthropic && !base.ends_with("/v1") || api == Api::Ollama && base.is_empty();
         url.set_path(&format!("{base}{}{path}", if needs_version { "/v1" } else { "" }));
 
-        let mut headers = HeaderMap::from_iter([
-            (CONTENT_TYPE, HeaderValue::from_static("application/json")),
-            (ACCEPT, HeaderValue::from_static("*/*")),
-            (USER_AGENT, HeaderValue::from_static(concat!("knowhow/", env!("CARGO_PKG_VERSION")))),
-        ]);
+        let mut headers =
+            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         if api == Api::Anthropic {
             headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         }
         endpoint.key = endpoint.key.map(|key| key.trim().to_owned());
         if let Some(key) = &endpoint.key {
-            let value = HeaderValue::try_from(format!("{key_prefix}{key}")).map_err(|_| {
+            let mut value = HeaderValue::try_from(format!("{key_prefix}{key}")).map_err(|_| {
                 ModelError::Setup("its key has a character that a header can't carry.".into())
             })?;
+            value.set_sensitive(true);
             headers.insert(key_header, value);
         }
-        if url.password().is_some() || !url.username().is_empty() {
-            let login = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-            let login = BASE64_STANDARD.encode(Cow::from(percent_decode_str(&login)));
-            headers
-                .entry(AUTHORIZATION)
-                .or_insert(format!("Basic {login}").parse().expect("base64 is ASCII"));
-        }
-        let route = Route::to(&url, headers).map_err(|error| ModelError::Setup(root_cause(&*error)))?;
-        Ok(Self { pool: Pool::new(route), origin: url.origin().ascii_serialization(), endpoint })
+        let clients = ClientPool::new(url.clone()).map_err(|error| ModelError::Setup(root_cause(error)))?;
+        Ok(Self { clients, url, headers, endpoint })
     }
 
     /// Tries again only while nothing has been passed on, so that no token is ever repeated. The body is made anew
@@ -107,12 +78,16 @@ impl Transport {
     ) -> Result<Reply, ModelError> {
         let mut retries = 0;
         loop {
-            let mut first_word = None;
-            let failure = match self.attempt(&body, decoder(), &mut first_word, on_delta).await {
+            let mut has_streamed = false;
+            let mut pass_on = |delta: Delta| {
+                has_streamed = true;
+                on_delta(delta);
+            };
+            let failure = match self.attempt(&body, decoder(), &mut pass_on).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            match failure.wait(retries).filter(|_| first_word.is_none() && retries < self.endpoint.retries) {
+            match failure.wait(retries).filter(|_| !has_streamed && retries < self.endpoint.retries) {
                 Some(wait) => tokio::time::sleep(wait).await,
                 None => return Err(self.without_key(failure.error)),
             }
@@ -124,23 +99,32 @@ impl Transport {
         &self,
         body: impl Fn() -> Vec<u8>,
         decoder: impl Decoder,
-        first_word: &mut Option<Instant>,
         on_delta: OnDelta<'_>,
     ) -> Result<Reply, Failure> {
-        let silence = self.endpoint.silence;
-        let answer = Box::pin(timeout(silence, self.pool.send(body))).await.map_err(|_| silent(silence))?;
-        let (connection, (head, reader)) = answer.map_err(|error| self.unreachable(&*error))?;
-        let mut body = Body::new(connection, reader, silence);
-        check(head.into_parts().0, &mut body).await?;
-        let reply = decode(&mut body, decoder, first_word, on_delta).await?;
-        if let Some(connection) = body.finish() {
-            self.pool.put_back(connection);
+        let patience = self.endpoint.silence;
+        let client = self.clients.get().map_err(|error| self.unreachable(error))?;
+        let sent = timeout(patience, self.send(&client, body)).await;
+        let response =
+            sent.map_err(|_| response::timed_out(patience))?.map_err(|error| self.unreachable(error))?;
+        if !response::is_event_stream(&response) {
+            return Err(response::refusal(response, patience).await);
         }
-        Ok(reply)
+        Ok(response::decode(response, decoder, patience, on_delta).await?)
     }
 
-    fn unreachable(&self, error: &(dyn Error + 'static)) -> ModelError {
-        ModelError::Unreachable { host: self.origin.clone(), cause: root_cause(error) }
+    async fn send(&self, client: &Client, body: impl Fn() -> Vec<u8>) -> reqwest::Result<Response> {
+        // A login in the URL becomes an `authorization` header, which a key in that header then replaces.
+        let send = || client.post(self.url.clone()).headers(self.headers.clone()).body(body()).send();
+        match send().await {
+            // A kept connection may close just as it is used again: llama.cpp closes it after each reply.
+            // That is no reason to wait or to give up.
+            Err(error) if error.is_request() && !error.is_connect() => send().await,
+            sent => sent,
+        }
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> ModelError {
+        ModelError::Unreachable { host: self.url.origin().ascii_serialization(), cause: root_cause(error) }
     }
 
     /// Providers quote a wrong key back, and their messages reach logs and clients.
@@ -156,79 +140,8 @@ impl Transport {
     }
 }
 
-/// Refuses an answer that isn't a stream of events, with what it says.
-async fn check(head: Parts, body: &mut Body) -> Result<(), Failure> {
-    let media_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    if head.status.is_success()
-        && !media_type.is_some_and(|media| media.contains("json") || media.contains("html"))
-    {
-        return Ok(());
-    }
-    let mut start = Vec::new();
-    while start.len() < ERROR_BODY_BYTES
-        && let Some(Ok(more)) = body.next().await
-    {
-        start.extend(more.into_inner());
-    }
-    let said = String::from_utf8_lossy(&start);
-    let said = if said.is_empty() { head.status.canonical_reason().unwrap_or_default() } else { &said };
-    Err(if head.status.is_success() {
-        Failure::lasting(ModelError::Broken(format!(
-            "it isn't a stream of events. Is the URL right? It says: {said}"
-        )))
-    } else {
-        Failure::of_response(head.status.as_u16(), &head.headers, said)
-    })
-}
-
-async fn decode(
-    body: &mut Body,
-    mut decoder: impl Decoder,
-    first_word: &mut Option<Instant>,
-    on_delta: OnDelta<'_>,
-) -> Result<Reply, ModelError> {
-    let (pace, mut is_paced) = (body.connection.pace.clone(), false);
-    let mut events = SseByteStream::new(body);
-    while let Some(event) = events.next().await {
-        let event = event.map_err(|error| {
-            let ours = error.source().and_then(|source| source.downcast_ref::<ModelError>());
-            ours.cloned().unwrap_or_else(|| ModelError::Broken(error.to_string()))
-        })?;
-        let mut pass_on = |delta: Delta| {
-            first_word.get_or_insert_with(Instant::now);
-            on_delta(delta);
-        };
-        if let Some(data) = event.data.filter(|data| !data.trim().is_empty())
-            && decoder.event(&data, &mut pass_on)?
-        {
-            // Reading to the end lets the connection be used again.
-            pace.switch(false);
-            let _ = timeout(BEAT, events.next()).await;
-            break;
-        }
-        // So neither the first word waits, nor any of a reply that is over within a beat.
-        if !is_paced && first_word.is_some_and(|came| came.elapsed() > BEAT) {
-            is_paced = true;
-            pace.switch(true);
-        }
-    }
-    decoder.finish().ok_or_else(|| ModelError::Broken("the stream ended before the answer did.".into()))
-}
-
-fn silent(silence: Duration) -> ModelError {
-    ModelError::Silent { seconds: silence.as_secs() }
-}
-
-/// Whether a URL names this machine.
-pub fn is_loopback(url: &Url) -> bool {
-    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
-}
-
-fn root_cause(error: &(dyn Error + 'static)) -> String {
+/// The innermost cause, which says the most. The URL is left out, as it may hold a secret.
+fn root_cause(error: reqwest::Error) -> String {
+    let error: &(dyn Error + 'static) = &error.without_url();
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
-}
-
-pub(crate) fn parse_event<'a, T: serde::Deserialize<'a>>(data: &'a str) -> Result<T, ModelError> {
-    serde_json::from_str(data)
-        .map_err(|error| ModelError::Broken(format!("an event isn't as expected: {error}")))
 }

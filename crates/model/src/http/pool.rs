@@ -1,64 +1,48 @@
-//! The connections to one provider that wait for another request.
+//! The HTTP clients of one provider.
+//!
+//! A client keeps one HTTP/2 connection to a host, and queues the requests that exceed the server's limit on streams.
+//! A reply can take minutes, so calls that would have to queue get another client.
 
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use reqwest::{Client, Url};
 
-use super::connection::{Answer, Connection};
-use super::paced::Pace;
-use super::route::{CONNECT_TIMEOUT, Failed, Route};
+use super::{http_client, is_loopback, same_origin_redirects};
 
-/// Those of a burst aren't all kept.
-const IDLE_CONNECTIONS: usize = 128;
-/// A gateway may forget an idle connection without a word.
-const IDLE_TIME: Duration = Duration::from_secs(90);
+/// The lowest limit on streams that RFC 9113 recommends.
+const CALLS_PER_CLIENT: usize = 100;
 
-pub(super) struct Pool {
-    route: Route,
-    /// Each with when it was put back, the oldest first.
-    idle: Mutex<Vec<(Instant, Connection)>>,
+pub(super) struct ClientPool {
+    url: Url,
+    clients: Mutex<Vec<Arc<Client>>>,
 }
 
-impl Pool {
-    pub(super) fn new(route: Route) -> Self {
-        Self { route, idle: Mutex::default() }
+impl ClientPool {
+    pub(super) fn new(url: Url) -> reqwest::Result<Self> {
+        Ok(Self { clients: Mutex::new(vec![build(&url)?]), url })
     }
 
-    pub(super) async fn send(&self, body: impl Fn() -> Vec<u8>) -> Result<(Connection, Answer), Failed> {
-        // It may have been closed just now, as llama.cpp does after each reply. That is no reason to wait or give up.
-        if let Some(mut connection) = self.take()
-            && let Ok(answer) = connection.send(&self.route, body()).await
-        {
-            return Ok((connection, answer));
+    /// A client with room for one more call. The call counts until the client is dropped.
+    pub(super) fn get(&self) -> reqwest::Result<Arc<Client>> {
+        let mut clients = self.clients.lock();
+        if let Some(client) = clients.iter().find(|client| Arc::strong_count(client) <= CALLS_PER_CLIENT) {
+            return Ok(Arc::clone(client));
         }
-        let mut connection = self.open().await?;
-        let answer = connection.send(&self.route, body()).await?;
-        Ok((connection, answer))
+        let client = build(&self.url)?;
+        clients.push(Arc::clone(&client));
+        Ok(client)
     }
+}
 
-    fn take(&self) -> Option<Connection> {
-        std::iter::from_fn(|| self.latest()).find_map(|mut idle| idle.is_quiet().then_some(idle))
-    }
-
-    async fn open(&self) -> Result<Connection, Failed> {
-        let pace = Pace::default();
-        let opening = Box::pin(tokio::time::timeout(CONNECT_TIMEOUT, self.route.open(pace.clone())));
-        Ok(Connection::new(opening.await.map_err(|_| "connecting took over 10 seconds")??, pace))
-    }
-
-    pub(super) fn put_back(&self, mut connection: Connection) {
-        if connection.is_quiet() {
-            let mut idle = self.idle.lock();
-            if idle.len() < IDLE_CONNECTIONS {
-                idle.push((Instant::now(), connection));
-            }
-        }
-    }
-
-    fn latest(&self) -> Option<Connection> {
-        let mut idle = self.idle.lock();
-        let stale = idle.partition_point(|(since, _)| since.elapsed() > IDLE_TIME);
-        idle.drain(..stale);
-        idle.pop().map(|(_, connection)| connection)
-    }
+fn build(url: &Url) -> reqwest::Result<Arc<Client>> {
+    let builder = || http_client(url).redirect(same_origin_redirects());
+    let without_roots = || builder().tls_certs_only([]).build();
+    // The system's root certificates take time to load, and may be missing. Plain HTTP needs them only for a proxy.
+    let client = match url.scheme() {
+        "http" if is_loopback(url) => without_roots(),
+        "http" => builder().build().or_else(|_| without_roots()),
+        _ => builder().build(),
+    };
+    client.map(Arc::new)
 }

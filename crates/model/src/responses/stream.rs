@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::http::{Decoder, parse_event};
+use crate::http::{Decoder, Progress, parse_event};
 use crate::{Delta, ModelError, OnDelta, Reply, Stop, ToolCall, Usage};
 
 #[derive(Default)]
@@ -11,10 +11,13 @@ pub(crate) struct Events {
 }
 
 impl Decoder for Events {
-    fn event(&mut self, data: &str, on_delta: OnDelta) -> Result<bool, ModelError> {
+    fn event(&mut self, data: &str, on_delta: OnDelta) -> Result<Progress, ModelError> {
         let mut event: Value = parse_event(data)?;
         let delta = event["delta"].as_str().unwrap_or_default();
-        match event["type"].as_str().unwrap_or_default() {
+        let kind = event["type"].as_str().unwrap_or_default();
+        // Reasoning that isn't shown has no deltas, but its items still begin and end.
+        let progress = Progress::advanced_if(!delta.is_empty() || kind.starts_with("response.output_item."));
+        match kind {
             "response.output_text.delta" => self.reply.say(delta, on_delta),
             "response.refusal.delta" => {
                 self.reply.stop = Stop::Refused;
@@ -34,7 +37,7 @@ impl Decoder for Events {
             "error" | "" => return Err(ModelError::in_stream(event.get("error").unwrap_or(&event))),
             _ => {}
         }
-        Ok(self.ended)
+        Ok(if self.ended { Progress::Done } else { progress })
     }
 
     fn finish(mut self) -> Option<Reply> {

@@ -76,8 +76,7 @@ async fn text(model: &RemoteModel) -> Result<String, ModelError> {
 async fn a_slow_reply_arrives_whole_without_waiting_for_its_end_and_its_connection_serves_the_next() {
     let ((model, listener), (heard, mut words)) = (start().await, mpsc::unbounded_channel());
     let long = "x".repeat(100_000);
-    // Pauses within a beat, across beats, and past the point where the beat is given up.
-    let script = [(0, "a"), (60, "b"), (1, "c"), (1, &long), (30, "d"), (400, "e"), (5, "f")];
+    let script = [(0, "a"), (60, "b"), (1, "c"), (1, &long), (30, "d"), (100, "e"), (5, "f")];
     let provider = async {
         let mut peer = Peer::accept(&listener).await;
         peer.answer(CHUNKED).await;
@@ -152,13 +151,17 @@ async fn every_way_to_frame_an_answer_is_read_and_a_broken_one_is_named() {
         (format!("{CHUNKED}{}", chunk(&word("Hi"))), Err("broke off")),
         (format!("{CHUNKED}zz\r\n"), Err("broke off")),
         ("HTTP/1.1 204 No Content\r\n\r\n".into(), Err("ended before the answer did")),
-        ("HTTP/1.1 307 Temporary Redirect\r\nlocation: /elsewhere\r\n\r\n".into(), Err("answered 307")),
         ("SSH-2.0-OpenSSH\r\n".into(), Err("can't be reached")),
-        (String::new(), Err("closed the connection before it answered")),
+        (String::new(), Err("connection closed")),
     ] {
         let (model, listener) = start().await;
-        let provider = async { Peer::accept(&listener).await.answer(&answer).await };
-        match (tokio::join!(provider, text(&model)).1, expected) {
+        let provider = async {
+            loop {
+                Peer::accept(&listener).await.answer(&answer).await;
+            }
+        };
+        let outcome = tokio::select! { outcome = text(&model) => outcome, () = provider => unreachable!() };
+        match (outcome, expected) {
             (Ok(text), Ok(expected)) => assert_eq!(text, expected),
             (Err(error), Err(words)) => assert!(error.to_string().contains(words), "{answer:.60}: {error}"),
             (got, _) => panic!("{answer:.60}: {got:?}"),
@@ -196,7 +199,7 @@ async fn a_request_that_is_accepted_early_is_still_sent_whole() {
     assert_eq!(outcome.unwrap().text, "Hi");
 }
 
-/// What a host that logs everything would keep. Bytes are traced in rows: their hex, and then their text.
+/// What a host that logs everything would keep.
 struct Traced(Mutex<String>);
 
 impl log::Log for Traced {
@@ -205,11 +208,7 @@ impl log::Log for Traced {
     }
 
     fn log(&self, record: &log::Record) {
-        let line = record.args().to_string();
-        // Other tests of this process trace megabytes.
-        if std::thread::current().name().is_some_and(|test| test.ends_with("no_log")) {
-            self.0.lock().push_str(line.rsplit("  ").next().unwrap());
-        }
+        self.0.lock().push_str(&record.args().to_string());
     }
 
     fn flush(&self) {}
@@ -220,9 +219,11 @@ async fn a_key_or_a_login_in_the_url_reaches_the_provider_and_no_log() {
     static TRACED: Traced = Traced(Mutex::new(String::new()));
     log::set_logger(&TRACED).unwrap();
     log::set_max_level(log::LevelFilter::Trace);
-    for (login, key, sent) in
-        [("", Some("~~~~~~~~"), "Bearer ~~~~~~~~"), ("me:p%40ss@", None, "Basic bWU6cEBzcw==")]
-    {
+    for (login, key, sent) in [
+        ("", Some("~~~~~~~~"), "Bearer ~~~~~~~~"),
+        ("me:p%40ss@", None, "Basic bWU6cEBzcw=="),
+        ("me:p%40ss@", Some("~~~~~~~~"), "Bearer ~~~~~~~~"),
+    ] {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let spec = ModelSpec::new("m").url(format!("http://{login}{}/v1", listener.local_addr().unwrap()));
         let model = RemoteModel::new(ModelSpec { key: key.map(Into::into), ..spec }).unwrap();
@@ -230,11 +231,33 @@ async fn a_key_or_a_login_in_the_url_reaches_the_provider_and_no_log() {
             let mut peer = Peer::accept(&listener).await;
             let head = String::from_utf8_lossy(peer.0.fill_buf().await.unwrap()).into_owned();
             assert!(head.contains(&format!("\r\nauthorization: {sent}\r\n")), "{head}");
+            assert_eq!(head.matches("authorization").count(), 1, "{head}");
             peer.answer(&whole("Hi")).await;
         };
         assert_eq!(tokio::join!(provider, text(&model)).1.unwrap(), "Hi");
     }
     log::set_max_level(log::LevelFilter::Off);
     let traced = TRACED.0.lock();
-    assert!(traced.contains("POST") && !traced.contains("~~") && !traced.contains("bWU6"), "{traced}");
+    assert!(traced.contains("127.0.0.1"), "{traced}");
+    assert!(["~~", "bWU6", "p%40ss", "p@ss"].iter().all(|secret| !traced.contains(secret)), "{traced}");
+}
+
+#[tokio::test]
+async fn an_error_names_the_origin_and_no_secret_of_the_url() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let spec = ModelSpec::new("m").url(format!("http://me:secret@{address}/v1?key=secret"));
+    let model = RemoteModel::new(ModelSpec { retries: Some(0), ..spec }).unwrap();
+    let hang_up = async {
+        loop {
+            Peer::accept(&listener).await;
+        }
+    };
+    let error =
+        tokio::select! { outcome = text(&model) => outcome.unwrap_err(), () = hang_up => unreachable!() };
+    let said = error.to_string();
+    assert!(
+        said.contains(&format!("http://{address} can't be reached")) && !said.contains("secret"),
+        "{said}"
+    );
 }
