@@ -50,7 +50,7 @@ pub struct Catalog {
     declared: SkillList,
     folders: Option<DirSkillResolver>,
     resolver: Option<Arc<dyn SkillResolver>>,
-    finder: Arc<Finder>,
+    pub(crate) finder: Arc<Finder>,
 }
 
 impl Drop for Catalog {

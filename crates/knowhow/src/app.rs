@@ -4,7 +4,9 @@ use knowhow_catalog::{Catalog, Snapshot};
 use knowhow_chat::{Chat, Context, Named, Seats, Tool};
 use knowhow_model::{Model, Placement};
 use knowhow_store::{OWNER, Store};
+use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
+use tokio::task::JoinSet;
 
 use crate::access::Guest;
 use crate::agent::Agents;
@@ -27,6 +29,7 @@ pub(crate) struct App {
     pub(crate) saves_skills: bool,
     pub(crate) contexts: Vec<Arc<dyn Context>>,
     pub(crate) owner_token_hash: Option<String>,
+    pub(crate) upkeep: Mutex<JoinSet<()>>,
 }
 
 /// A running app. Clones share it.

@@ -7,6 +7,7 @@ use knowhow_chat::{Chat, Context, Seats, Timing, Tool};
 use knowhow_model::{Model, OfflineModel, Placement};
 use knowhow_skill::SkillDraft;
 use knowhow_store::{Database, Store, StoreError};
+use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 
 use crate::agent::Agents;
@@ -114,6 +115,7 @@ impl Builder {
     }
 
     /// Reads the folders once and doesn't watch them, which is quicker for a process that soon ends.
+    /// Such an app also leaves it to others to [remove what has expired](Knowhow::remove_expired).
     pub fn read_skills_once(mut self) -> Self {
         self.sources.read_once = true;
         self
@@ -193,9 +195,10 @@ impl Builder {
         let model = self.model.unwrap_or_else(|| Arc::new(OfflineModel::default()));
         let agents = Agents::new(self.agents, self.default_agent, &model)?;
         let store = Store::open(&self.database).await?;
+        let ends_soon = self.sources.read_once;
         let catalog = Catalog::open(self.sources, store.clone()).await?;
         let mut registry = Registry::with_prefix("knowhow");
-        Ok(Knowhow(Arc::new(App {
+        let app = Knowhow(Arc::new(App {
             chat: Chat::new(store.clone(), self.timing, self.limits.user_turns, &mut registry),
             connections: Seats::new(self.limits.user_connections, "connections", &mut registry),
             replicas: ReplicaGauges::new(&mut registry),
@@ -209,7 +212,12 @@ impl Builder {
             saves_skills: self.saves_skills,
             contexts: self.contexts,
             owner_token_hash: self.owner_token.as_deref().map(hash_token),
-        })))
+            upkeep: Mutex::default(),
+        }));
+        if !ends_soon {
+            app.start_upkeep();
+        }
+        Ok(app)
     }
 }
 

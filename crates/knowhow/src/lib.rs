@@ -42,6 +42,7 @@ mod skills;
 mod spaces;
 mod tokens;
 mod turns;
+mod upkeep;
 mod users;
 
 pub use access::{Caller, Role};

@@ -6,7 +6,7 @@ use crate::access::must_be_active;
 use crate::error::quoted;
 use crate::{Caller, Code, Conversation, Error, Result, Role};
 
-/// A client's handle on a conversation with one agent. It outlives a restart.
+/// A client's handle on a conversation with one agent. It outlives a restart, and expires after 30 days without use.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Session {
     /// The session's own id.
@@ -49,24 +49,31 @@ impl Caller {
         Ok(Session { id: row.id, conversation_id, agent })
     }
 
-    /// Begins a conversation. Unlike a session, it refuses an unknown agent.
+    /// Begins a conversation. Unlike a session, it refuses an unknown agent and never expires.
     pub async fn create_conversation(
         &self,
         space: Option<String>,
         agent: Option<String>,
     ) -> Result<Conversation> {
-        agent.as_deref().map(|agent| self.agent(agent)).transpose()?;
-        let session = self.open_session(SessionOptions { agent, space, conversation: None }).await?;
-        self.conversation(session.conversation_id).await
+        let agent = agent.map_or_else(|| self.agent_or_default(None), |agent| self.agent(&agent))?;
+        let space = self.space_or_own(space.as_deref(), Role::Guest).await?;
+        must_be_active(space.archived)?;
+        let id = Uuid::now_v7();
+        self.app.store.create_bare_conversation(id, space.id, self.user.id, &agent.named.name).await?;
+        self.conversation(id).await
     }
 
     /// One of the caller's sessions, with its conversation as it is now.
     pub async fn session(&self, id: &str) -> Result<(Session, Conversation)> {
         let not_found = || Error::new(Code::SessionNotFound, format!("No session {} here.", quoted(id)));
-        let row =
-            self.app.store.session(id.parse().map_err(|_| not_found())?).await?.ok_or_else(not_found)?;
+        let id = id.parse().map_err(|_| not_found())?;
+        let row = self.app.store.session(id).await?.ok_or_else(not_found)?;
         let conversation = self.visible_conversation(row.conversation_id).await?.ok_or_else(not_found)?;
+        // Reading must still work when nothing can be written, as on a full disk.
+        if let Err(error) = self.app.store.renew_session(id, row.used_at).await {
+            tracing::warn!("a session's use wasn't noted: {error}");
+        }
         let agent = self.app.agents.named(row.agent);
-        Ok((Session { id: row.id, conversation_id: row.conversation_id, agent }, conversation.into()))
+        Ok((Session { id, conversation_id: row.conversation_id, agent }, conversation.into()))
     }
 }

@@ -105,6 +105,15 @@ impl Backend {
         }
     }
 
+    /// Like [`scrub`](Self::scrub), but it neither waits for readers nor fails.
+    pub(crate) async fn scrub_soon(&self) {
+        match self {
+            Self::Sqlite(db) => drop(db.try_scrub().await),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => {}
+        }
+    }
+
     pub(crate) async fn dump(&self, tables: &[Table], steps: &mpsc::Sender<Step>) -> Result<(), StoreError> {
         match self {
             Self::Sqlite(db) => db.dump(tables.to_vec(), steps.clone()).await,

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use crate::sql::{Statement, now, row, statement};
-use crate::{Store, StoreError};
+use crate::{SessionRow, Store, StoreError};
 
 row! {
     pub struct ConversationRow {
@@ -24,15 +24,6 @@ row! {
         pub running_turn: Option<Uuid>,
         pub created_at: Timestamp,
         pub updated_at: Timestamp,
-    }
-}
-
-row! {
-    /// A client's handle on a conversation with one agent.
-    pub struct SessionRow {
-        pub id: Uuid,
-        pub conversation_id: Uuid,
-        pub agent: String,
     }
 }
 
@@ -72,24 +63,19 @@ impl Store {
         space_id: Uuid,
         user_id: Uuid,
     ) -> Result<(), StoreError> {
-        let conversation = statement!(
-            "INSERT INTO conversations (id, space_id, user_id, agent, created_at, updated_at)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
-            first.conversation_id,
-            space_id,
-            user_id,
-            &*first.agent,
-            Timestamp::now(),
-        );
-        self.write([conversation, insert_session(first)]).await
+        let conversation = insert_conversation(first.conversation_id, space_id, user_id, &first.agent);
+        self.write([conversation, first.insert()]).await
     }
 
-    pub async fn create_session(&self, session: &SessionRow) -> Result<(), StoreError> {
-        self.write([insert_session(session)]).await
-    }
-
-    pub async fn session(&self, id: Uuid) -> Result<Option<SessionRow>, StoreError> {
-        self.one(statement!("SELECT id, conversation_id, agent FROM sessions WHERE id = ?1", id)).await
+    /// Makes a conversation with no session, so that it doesn't expire with one.
+    pub async fn create_bare_conversation(
+        &self,
+        id: Uuid,
+        space_id: Uuid,
+        user_id: Uuid,
+        agent: &str,
+    ) -> Result<(), StoreError> {
+        self.write([insert_conversation(id, space_id, user_id, agent)]).await
     }
 
     pub async fn conversation(&self, id: Uuid) -> Result<Option<ConversationRow>, StoreError> {
@@ -141,15 +127,20 @@ impl Store {
                  AND NOT EXISTS (SELECT 1 FROM turns WHERE prefix = digest AND conversation_id <> ?1)",
             id,
         );
-        self.write([prefixes, statement!("DELETE FROM conversations WHERE id = ?1", id)]).await
+        self.write([prefixes, statement!("DELETE FROM conversations WHERE id = ?1", id)]).await?;
+        self.scrub_soon().await;
+        Ok(())
     }
 }
 
-fn insert_session(session: &SessionRow) -> Statement {
+fn insert_conversation(id: Uuid, space_id: Uuid, user_id: Uuid, agent: &str) -> Statement {
     statement!(
-        "INSERT INTO sessions VALUES (?1, ?2, ?3)",
-        session.id,
-        session.conversation_id,
-        &*session.agent
+        "INSERT INTO conversations (id, space_id, user_id, agent, created_at, updated_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
+        id,
+        space_id,
+        user_id,
+        agent,
+        Timestamp::now(),
     )
 }

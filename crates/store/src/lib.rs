@@ -22,6 +22,7 @@ mod postgres;
 mod records;
 mod relays;
 mod replicas;
+mod sessions;
 mod share_links;
 mod skills;
 mod spaces;
@@ -37,12 +38,13 @@ use std::sync::Arc;
 use backend::Backend;
 pub use backend::{Database, PostgresUrl};
 pub use backup::{BackupError, backup, restore};
-pub use conversations::{ConversationFilter, ConversationRow, SessionRow};
+pub use conversations::{ConversationFilter, ConversationRow};
 pub use embeddings::EmbeddingRow;
 pub use error::{Conflict, StoreError};
 pub use messages::{MessageRow, Role};
 pub use records::{PrefixRow, SummaryRow, TurnRow};
 pub use relays::RelayRow;
+pub use sessions::{SessionRow, StoredSession};
 pub use share_links::ShareLinkRow;
 pub use skills::{RevisionRow, SkillFilter, SkillRow, SkillWrite};
 pub use spaces::{HOME, MemberRow, SpaceRow};
@@ -63,6 +65,11 @@ impl Store {
         let store = Self::on(Backend::connect(database).await?);
         store.migrate(migrate::VERSION).await?;
         Ok(store)
+    }
+
+    /// Clears what was deleted from SQLite's log: now, or else as soon as no reader needs the log.
+    pub async fn scrub_soon(&self) {
+        self.db.scrub_soon().await;
     }
 
     fn on(backend: Backend) -> Self {

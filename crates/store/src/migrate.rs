@@ -9,6 +9,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/4_search.sql"),
     include_str!("migrations/5_sharing.sql"),
     include_str!("migrations/6_replicas.sql"),
+    include_str!("migrations/7_upkeep.sql"),
 ];
 
 pub(crate) const VERSION: usize = MIGRATIONS.len();
@@ -25,7 +26,8 @@ impl Store {
         self.db.prepare_schema().await?;
         let found = self.version().await?;
         for (script, version) in MIGRATIONS.iter().zip(1..=up_to).skip(found) {
-            let claim = statement!("INSERT INTO migrations VALUES (?1) ON CONFLICT DO NOTHING", version);
+            let claim =
+                statement!("INSERT INTO migrations (version) VALUES (?1) ON CONFLICT DO NOTHING", version);
             let steps = script.split_terminator(";\n").map(|sql| statement!(sql));
             match self.write([claim.or(Conflict::Stale)].into_iter().chain(steps).collect::<Vec<_>>()).await {
                 // A process that started at the same time has applied it.

@@ -83,8 +83,8 @@ impl Store {
     /// Adds each turn's batch with this number, unless it has one or its relay is gone.
     pub async fn add_batches(&self, batches: Vec<(Uuid, usize, String)>) -> Result<(), StoreError> {
         let add = |(turn_id, number, batch): (Uuid, usize, String)| {
-            let insert = "INSERT INTO relay_batches SELECT turn_id, ?2, ?3 FROM relays WHERE turn_id = ?1
-                 ON CONFLICT DO NOTHING";
+            let insert = "INSERT INTO relay_batches (turn_id, number, batch)
+                 SELECT turn_id, ?2, ?3 FROM relays WHERE turn_id = ?1 ON CONFLICT DO NOTHING";
             [
                 statement!(
                     concat!("UPDATE relays SET touched_at = ", now!(), " WHERE turn_id = ?1"),

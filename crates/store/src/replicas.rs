@@ -16,7 +16,7 @@ impl Store {
     ) -> Result<Vec<String>, StoreError> {
         let silence = i64::try_from(silence.as_micros()).unwrap_or(i64::MAX);
         let greet = concat!(
-            "INSERT INTO replicas VALUES (?1, ?2, ",
+            "INSERT INTO replicas (id, setup, seen_at) VALUES (?1, ?2, ",
             now!(),
             ") ON CONFLICT (id) DO UPDATE SET setup = ?2, seen_at = excluded.seen_at"
         );

@@ -46,7 +46,8 @@ impl Store {
     }
 
     pub async fn create_share_link(&self, link: &ShareLinkRow, hash: &str) -> Result<(), StoreError> {
-        let sql = "INSERT INTO share_links VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        let sql = "INSERT INTO share_links (id, hash, space_id, user_id, label, created_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         self.write([statement!(
             sql,
             link.id,

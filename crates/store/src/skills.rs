@@ -219,14 +219,16 @@ impl SkillWrite {
     fn into_statements(self) -> impl Iterator<Item = Statement> {
         let SkillRow { id, space_id, deleted, origin, revision: r } = self.row;
         let sql = if r.number == 1 {
-            "INSERT INTO skills VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+            "INSERT INTO skills (id, space_id, name, deleted, revision, origin) VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
         } else {
             "UPDATE skills SET name = ?3, deleted = ?4, revision = ?5, origin = ?6
              WHERE id = ?1 AND space_id = ?2 AND revision = ?5 - 1"
         };
         let skill = statement!(sql, id, space_id, &*r.name, deleted, r.number, origin).or(Conflict::Stale);
         let revision = statement!(
-            "INSERT INTO skill_revisions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
+            "INSERT INTO skill_revisions (skill_id, number, action, author, created_at, name, description, enabled,
+                 by_model, by_user, instructions_size, file_count, files_size, manifest)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
             id,
             r.number,
             r.action,
@@ -244,7 +246,7 @@ impl SkillWrite {
         );
         let text = move |(digest, bytes): (String, Arc<[u8]>)| {
             statement!(
-                "INSERT INTO skill_texts VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+                "INSERT INTO skill_texts (skill_id, digest, bytes) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
                 id,
                 digest,
                 bytes

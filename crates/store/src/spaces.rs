@@ -112,7 +112,7 @@ impl Store {
         is_manager: bool,
         may_exist: bool,
     ) -> Result<(), StoreError> {
-        let sql = "INSERT INTO members VALUES (?1, ?2, ?3, ?4)
+        let sql = "INSERT INTO members (space_id, user_id, is_manager, added_at) VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT (space_id, user_id) DO UPDATE SET is_manager = ?3 WHERE ?5 = 1";
         let write = statement!(sql, space_id, user_id, is_manager, Timestamp::now(), may_exist);
         self.write([write.or(Conflict::NameTaken)]).await

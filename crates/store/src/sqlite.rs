@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -19,6 +19,9 @@ const READERS: usize = 2;
 const WRITES_PER_COMMIT: usize = 256;
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const SCRUB_RETRY: Duration = Duration::from_millis(100);
+/// What a large write's log is cut back to. SQLite starts the log over at about half of this.
+const LOG_BYTES: i64 = 8 << 20;
 
 type Answer<T> = oneshot::Sender<Result<T, StoreError>>;
 
@@ -29,6 +32,7 @@ enum Job {
     Write(Vec<Statement>, Answer<()>),
     /// Has the writer's connection to itself.
     Alone(Box<Task>, Answer<()>),
+    Scrub(Answer<bool>),
 }
 
 #[derive(Debug)]
@@ -93,17 +97,23 @@ impl Sqlite {
         ask(&self.reads, |answer| Job::Read(queries, answer)).await
     }
 
-    /// Empties the write-ahead log, which still holds what was deleted.
+    /// Empties the write-ahead log, which still holds what was deleted. It waits for readers, and other writes go on.
     pub(crate) async fn scrub(&self) -> Result<(), StoreError> {
-        let task = |connection: &mut Connection| {
-            if connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+        let started = Instant::now();
+        while !self.try_scrub().await? {
+            if started.elapsed() > BUSY_TIMEOUT {
                 return Err(StoreError::Database(
                     "it is deleted, but its log is in use and still holds a copy".into(),
                 ));
             }
-            Ok(())
-        };
-        ask(&self.writes, |answer| Job::Alone(Box::new(task), answer)).await
+            tokio::time::sleep(SCRUB_RETRY).await;
+        }
+        Ok(())
+    }
+
+    /// Says whether the log could be emptied at once. If not, the writer keeps trying between its writes.
+    pub(crate) async fn try_scrub(&self) -> Result<bool, StoreError> {
+        ask(&self.writes, Job::Scrub).await
     }
 
     pub(crate) async fn write(&self, statements: Vec<Statement>) -> Result<(), StoreError> {
@@ -177,6 +187,7 @@ fn connect(path: &Path) -> Result<Connection, Box<dyn std::error::Error>> {
         thread::sleep(Duration::from_millis(5));
     }
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
+    connection.pragma_update(None, "journal_size_limit", LOG_BYTES)?;
     Ok(connection)
 }
 
@@ -188,26 +199,47 @@ fn read_loop(connection: &Connection, queue: &Mutex<Receiver<Job>>) {
 }
 
 fn write_loop(mut connection: Connection, queue: &Receiver<Job>) {
-    while let Ok(first) = queue.recv() {
-        let (mut writes, mut answers) = (Vec::new(), Vec::new());
-        for job in [first].into_iter().chain(queue.try_iter()).take(WRITES_PER_COMMIT) {
+    let mut scrub_at: Option<Instant> = None;
+    loop {
+        let patience = scrub_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
+        let first = match queue.recv_timeout(patience) {
+            Err(RecvTimeoutError::Disconnected) => return,
+            received => received.ok(),
+        };
+        let (mut writes, mut answers, mut scrubs) = (Vec::new(), Vec::new(), Vec::new());
+        for job in first.into_iter().chain(queue.try_iter()).take(WRITES_PER_COMMIT) {
             match job {
                 Job::Read(queries, answer) => drop(answer.send(read(&connection, &queries))),
                 Job::Alone(task, answer) => drop(answer.send(task(&mut connection))),
+                Job::Scrub(answer) => scrubs.push(answer),
                 Job::Write(statements, answer) => {
                     writes.push(statements);
                     answers.push(answer);
                 }
             }
         }
-        if writes.is_empty() {
-            continue;
+        if !writes.is_empty() {
+            let outcomes = commit(&mut connection, &writes).unwrap_or_else(|e| vec![Err(e); writes.len()]);
+            for (answer, outcome) in answers.into_iter().zip(outcomes) {
+                let _ = answer.send(outcome);
+            }
         }
-        let outcomes = commit(&mut connection, &writes).unwrap_or_else(|e| vec![Err(e); writes.len()]);
-        for (answer, outcome) in answers.into_iter().zip(outcomes) {
-            let _ = answer.send(outcome);
+        if !scrubs.is_empty() || scrub_at.is_some_and(|at| at <= Instant::now()) {
+            let emptied = empty_log(&connection);
+            scrub_at = (!matches!(emptied, Ok(true))).then(|| Instant::now() + SCRUB_RETRY);
+            for answer in scrubs {
+                let _ = answer.send(emptied.clone());
+            }
         }
     }
+}
+
+/// Gives up at once if the log is in use, since waiting would hold up every write.
+fn empty_log(connection: &Connection) -> Result<bool, StoreError> {
+    connection.busy_timeout(Duration::ZERO)?;
+    let is_busy = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    Ok(!is_busy?)
 }
 
 /// Commits every write that can be applied. One that fails is undone alone.

@@ -64,7 +64,8 @@ impl Store {
     /// Also clears out those that have expired.
     pub async fn create_token(&self, token: &TokenRow, hash: &str) -> Result<(), StoreError> {
         let insert = statement!(
-            "INSERT INTO tokens VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+            "INSERT INTO tokens (id, hash, user_id, label, agent, origins, created_at, expires_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
             token.id,
             hash,
             token.user_id,

@@ -30,7 +30,7 @@ impl Store {
 
     /// Does nothing if the id exists.
     pub async fn create_user(&self, user: &UserRow) -> Result<(), StoreError> {
-        let sql = "INSERT INTO users VALUES (?1, ?2, ?3) ON CONFLICT (id) DO NOTHING";
+        let sql = "INSERT INTO users (id, name, guest_of) VALUES (?1, ?2, ?3) ON CONFLICT (id) DO NOTHING";
         self.write([statement!(sql, user.id, &*user.name, user.guest_of)]).await
     }
 
@@ -38,6 +38,8 @@ impl Store {
     pub async fn delete_user(&self, id: Uuid) -> Result<(), StoreError> {
         let prefixes =
             statement!("DELETE FROM prefixes WHERE NOT EXISTS (SELECT 1 FROM turns WHERE prefix = digest)");
-        self.write([statement!("DELETE FROM users WHERE id = ?1", id), prefixes]).await
+        self.write([statement!("DELETE FROM users WHERE id = ?1", id), prefixes]).await?;
+        self.scrub_soon().await;
+        Ok(())
     }
 }

@@ -24,7 +24,7 @@ impl Store {
     pub async fn set_pin(&self, space_id: Uuid, skill: &str, pinned: bool) -> Result<(), StoreError> {
         let touch = "UPDATE spaces SET skills_version = skills_version + 1 WHERE id = ?1 AND archived = 0";
         let sql = if pinned {
-            "INSERT INTO pins VALUES (?1, ?2) ON CONFLICT DO NOTHING"
+            "INSERT INTO pins (space_id, skill) VALUES (?1, ?2) ON CONFLICT DO NOTHING"
         } else {
             "DELETE FROM pins WHERE space_id = ?1 AND skill = ?2"
         };
@@ -38,7 +38,7 @@ impl Store {
     pub async fn count_use(&self, space_id: Uuid, skill: &str) -> Result<(), StoreError> {
         let now = Timestamp::now();
         self.write([statement!(
-            "INSERT INTO skill_uses VALUES (?1, ?2, ?3, 1, ?4)
+            "INSERT INTO skill_uses (space_id, skill, day, uses, last_at) VALUES (?1, ?2, ?3, 1, ?4)
              ON CONFLICT (space_id, skill, day) DO UPDATE SET uses = skill_uses.uses + 1, last_at = ?4",
             space_id,
             skill,

@@ -1,19 +1,22 @@
 //! Gives a rack's skills their vectors: from the store if any process has made them, or else from the model.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use knowhow_chat::one_line;
 use knowhow_search::{EmbedError, Embedder, Meaning, Vector};
+use knowhow_skill::SkillName;
 use knowhow_skill::limits::DESCRIPTION_CHARS;
-use knowhow_store::{EmbeddingRow, Store};
+use knowhow_store::{EmbeddingRow, Store, StoreError};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
+use uuid::Uuid;
 
 use super::rack::Rack;
 use crate::entry::Body;
-use crate::{Entry, unblocked};
+use crate::{Catalog, Entry, unblocked};
 
 const BATCH: usize = 32;
 /// How long a model that has failed or been late is left alone.
@@ -25,11 +28,28 @@ pub(super) struct Embedding {
     failure: Mutex<Option<(Instant, String)>>,
     /// When it was last too slow for a turn.
     late: Mutex<Option<Instant>>,
+    /// The digest of each skill's latest vector. The stored ones that no process names here expire.
+    in_use: Mutex<HashMap<(Option<Uuid>, SkillName), String>>,
+}
+
+impl Catalog {
+    /// Keeps the stored vectors that this process has in use from expiring.
+    pub async fn renew_embeddings(&self) -> Result<(), StoreError> {
+        let Some(embedding) = &self.finder.embedding else { return Ok(()) };
+        let digests: Vec<_> = embedding.in_use.lock().values().cloned().collect();
+        self.store.renew_embeddings(&digests).await
+    }
 }
 
 impl Embedding {
     pub(super) fn new(embedder: Arc<dyn Embedder>) -> Self {
-        Self { embedder, meaning: OnceCell::new(), failure: Mutex::default(), late: Mutex::default() }
+        Self {
+            embedder,
+            meaning: OnceCell::new(),
+            failure: Mutex::default(),
+            late: Mutex::default(),
+            in_use: Mutex::default(),
+        }
     }
 
     pub(super) fn is_loaded(&self) -> bool {
@@ -101,6 +121,11 @@ impl Embedding {
             (hex::encode(&model.clone().chain_update(&text).finalize()[..16]), text)
         };
         let (digests, all_texts): (Vec<_>, Vec<_>) = batch.iter().map(describe).unzip();
+        let skills = batch.iter().map(|entry| (stored_id(entry), entry.name.clone()));
+        self.in_use.lock().extend(skills.zip(digests.iter().cloned()));
+        if let Err(error) = store.renew_embeddings(&digests).await {
+            tracing::warn!("the use of some embeddings wasn't noted: {error}");
+        }
         let stored = store.embeddings(&digests).await?;
         let (mut vectors, mut missing, mut texts) = (Vec::new(), Vec::new(), Vec::new());
         for (((entry, digest), text), stored) in batch.iter().zip(digests).zip(all_texts).zip(stored) {
@@ -116,8 +141,7 @@ impl Embedding {
         }
         let mut rows = Vec::new();
         for ((entry, digest), vector) in missing.into_iter().zip(meaning.vectors(texts).await?) {
-            let skill_id = if let Body::Stored(row) = &entry.body { Some(row.id) } else { None };
-            rows.push(EmbeddingRow { digest, skill_id, vector: vector.to_bytes() });
+            rows.push(EmbeddingRow { digest, skill_id: stored_id(entry), vector: vector.to_bytes() });
             vectors.push((Arc::clone(entry), vector));
         }
         if let Err(error) = store.add_embeddings(rows).await {
@@ -133,4 +157,9 @@ impl Embedding {
         *self.failure.lock() = result.as_ref().err().map(|error| (Instant::now(), error.to_string()));
         result.ok()
     }
+}
+
+/// Only a space's skill has one.
+fn stored_id(entry: &Entry) -> Option<Uuid> {
+    if let Body::Stored(row) = &entry.body { Some(row.id) } else { None }
 }

@@ -5,6 +5,7 @@ mod batching;
 mod compaction;
 mod completions;
 mod conversations;
+mod expiry;
 mod folders;
 mod harness;
 mod import;

@@ -118,7 +118,7 @@ impl Postgres {
         }
         let receipt = statement!(
             concat!(
-                "INSERT INTO receipts SELECT ?1, ",
+                "INSERT INTO receipts (id, created_at) SELECT ?1, ",
                 now!(),
                 " FROM pg_advisory_xact_lock_shared(hashtext(current_schema()), 0) ON CONFLICT DO NOTHING"
             ),

@@ -104,7 +104,10 @@ async fn a_bad_backup_is_refused_and_changes_nothing() {
         (good[..good.len() / 2].to_vec(), "isn't a whole Knowhow backup"),
         (changed("DROP TABLE summaries"), "isn't a whole Knowhow backup"),
         (changed("INSERT INTO migrations VALUES (999)"), "schema version 999"),
-        (changed("PRAGMA foreign_keys = OFF; INSERT INTO sessions VALUES ('s', 'none', 'a')"), "foreign key"),
+        (
+            changed("PRAGMA foreign_keys = OFF; INSERT INTO sessions VALUES ('s', 'none', 'a', 0)"),
+            "foreign key",
+        ),
     ] {
         fs::write(&path, &bytes).unwrap();
         let error = restore(&database, &path, true).await.unwrap_err().to_string();

@@ -2,6 +2,7 @@
 
 mod backup;
 mod harness;
+mod log;
 mod opening;
 mod races;
 mod samples;

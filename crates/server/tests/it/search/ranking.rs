@@ -212,6 +212,37 @@ async fn a_change_embeds_one_skill_a_restart_none_and_a_purge_forgets_it() {
 }
 
 #[tokio::test]
+async fn superseded_embeddings_are_removed_and_those_in_use_are_kept() {
+    let (folder, embedder) = (tempfile::tempdir().unwrap(), Thesaurus::new(Mood::Works));
+    let start = async |about: &str| {
+        let app = app(&agreeable(0)).database(Database::Sqlite(folder.path().join("db")));
+        let wiki = knowhow::SkillDraft::new("wiki", about, "Edit.");
+        let server = Server::start(app.skill(wiki).embedder(embedder.clone())).await;
+        server.rest().search(json!({"wait": true})).await;
+        server
+    };
+    let first = start("Edits pages.").await;
+    let db = rusqlite::Connection::open(folder.path().join("db")).unwrap();
+    let stored = || db.query_row("SELECT COUNT(*) FROM embeddings", [], |row| row.get::<_, i64>(0)).unwrap();
+    let id = first.rest().described("invoices", INVOICES, Value::Null).await;
+    for about in ["Waters ferns.", "Feeds parrots."] {
+        first.rest().ok(&format!("PATCH /skills/{id}"), json!({"description": about})).await;
+        first.rest().search(json!({"wait": true})).await;
+        assert_eq!(stored(), 3, "planning, wiki and invoices have one each");
+    }
+
+    let second = start("Edits the wiki.").await;
+    second.app.remove_expired().await.unwrap();
+    assert_eq!(stored(), 4, "another process may still use the old one");
+    db.execute("UPDATE embeddings SET used_at = used_at - 40 * 86400000000", []).unwrap();
+    second.app.remove_expired().await.unwrap();
+    assert_eq!(stored(), 3);
+    embedder.take();
+    start("Edits the wiki.").await;
+    assert!(embedder.take().iter().all(|text| !text.contains(": ")));
+}
+
+#[tokio::test]
 async fn a_description_that_can_hardly_be_told_from_another_is_pointed_out() {
     for others in [0, 3_000] {
         let server = Server::start(app(&agreeable(0)).skill_resolver(filler(others))).await;
