@@ -1,21 +1,17 @@
-use std::collections::{BTreeSet, HashMap};
-use std::hash::Hash;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use knowhow_search::Embedder;
 use knowhow_skill::{FileInfo, InvalidSkill, RootError, Skill, SkillDraft, SkillName};
-use knowhow_store::{SkillFilter, SkillRow, Store, StoreError};
-use parking_lot::Mutex;
+use knowhow_store::{SkillRow, Store, StoreError};
 use uuid::Uuid;
 
 use crate::finder::Finder;
 use crate::space::Stored;
+use crate::space_lists::{SpaceList, SpaceLists};
 use crate::{ActionError, DirSkillResolver, Entry, Opened, SkillList, SkillResolver, Snapshot, unblocked};
-
-/// How many spaces' lists and indexes are kept between turns.
-pub(crate) const KEPT: usize = 256;
 
 /// What a [`Catalog`] is made from.
 #[derive(Default)]
@@ -45,8 +41,7 @@ pub enum CatalogError {
 /// Every source of skills. The first with a name wins.
 pub struct Catalog {
     pub(crate) store: Store,
-    /// Each with the version of its space that it is at least as new as.
-    spaces: Mutex<HashMap<Uuid, (usize, SkillList)>>,
+    spaces: SpaceLists,
     declared: SkillList,
     folders: Option<DirSkillResolver>,
     resolver: Option<Arc<dyn SkillResolver>>,
@@ -57,15 +52,6 @@ impl Drop for Catalog {
     fn drop(&mut self) {
         self.finder.stopped.cancel();
     }
-}
-
-/// Inserts `value`, and drops any other if there are too many.
-pub(crate) fn keep<K: Clone + Eq + Hash, V>(kept: &mut HashMap<K, V>, key: K, value: V) {
-    if let Some(any) = kept.keys().next().filter(|_| kept.len() >= KEPT && !kept.contains_key(&key)).cloned()
-    {
-        kept.remove(&any);
-    }
-    kept.insert(key, value);
 }
 
 impl Catalog {
@@ -81,7 +67,7 @@ impl Catalog {
         let folders = unblocked(read).await?;
         let declared = SkillList::new(declared.into_iter().map(Entry::declared), Vec::new());
         let finder = Arc::new(Finder::new(list_budget, embedder));
-        Ok(Self { store, spaces: Mutex::default(), declared, folders, resolver, finder })
+        Ok(Self { store, spaces: SpaceLists::default(), declared, folders, resolver, finder })
     }
 
     /// Stops indexing and embedding, and waits for the uses that are being counted.
@@ -103,20 +89,8 @@ impl Catalog {
 
     /// The skills of a turn in a space whose `skills_version` was just read as `version`.
     pub async fn in_space(&self, space_id: Uuid, version: usize) -> Result<Snapshot, StoreError> {
-        let spaces = || self.spaces.lock();
-        let kept = spaces().get(&space_id).filter(|(kept, _)| *kept == version).map(|(_, list)| list.clone());
-        let list = if let Some(list) = kept {
-            list
-        } else {
-            let rows = self.store.skills(space_id, SkillFilter::default(), usize::MAX).await?;
-            let list = SkillList::new(
-                rows.into_iter().filter(|row| row.revision.enabled).filter_map(Entry::stored),
-                Vec::new(),
-            );
-            keep(&mut spaces(), space_id, (version, list.clone()));
-            list
-        };
-        Ok(Snapshot { space: Some((space_id, version)), ..self.snapshot(Some(list)).await })
+        let space = self.spaces.get(&self.store, space_id, version).await?;
+        Ok(self.snapshot(Some((space_id, space))).await)
     }
 
     /// One revision of a space's skill, with every file.
@@ -135,24 +109,26 @@ impl Catalog {
         Ok(Stored::open(&self.store, row.clone()).await?.files())
     }
 
-    async fn snapshot(&self, space: Option<SkillList>) -> Snapshot {
+    async fn snapshot(&self, space: Option<(Uuid, SpaceList)>) -> Snapshot {
+        let (space, of_space) = space.map(|(id, SpaceList { version, list })| ((id, version), list)).unzip();
         let mut lists = vec![self.declared.clone()];
         if let Some(folders) = &self.folders {
             lists.push(folders.list().await);
         }
-        lists.extend(space);
+        lists.extend(of_space);
         if let Some(resolver) = &self.resolver {
             lists.push(resolver.list().await);
         }
         let app_lists = 1 + usize::from(self.folders.is_some());
         Snapshot {
+            listings: self.finder.listings_of(space, &lists),
             lists,
             app_lists,
             store: self.store.clone(),
             resolver: self.resolver.clone(),
             only: None,
             finder: Arc::clone(&self.finder),
-            space: None,
+            space,
             context: usize::MAX,
             taken: Instant::now(),
             counts_uses: true,

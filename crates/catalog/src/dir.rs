@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use knowhow_skill::{Found, Problem, RootError, SkillName, mark_shadowed, scan};
+use knowhow_skill::{Found, Problem, RootError, SkillName, Visit, mark_shadowed, scan};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Mutex;
 
+use crate::links::Links;
 use crate::{Entry, SkillList, SkillResolver, Unused};
 
 /// Network and container mounts send no events, so a scan is never trusted for longer than this…
@@ -37,6 +38,7 @@ struct Watch {
     changed: Arc<Changed>,
     trusted_until: Instant,
     watcher: Option<RecommendedWatcher>,
+    links: Links,
 }
 
 impl DirSkillResolver {
@@ -87,7 +89,7 @@ impl SkillResolver for DirSkillResolver {
 impl State {
     /// The list with only the edited skills read again, unless anything else may have changed.
     fn with_edits(&mut self) -> Option<SkillList> {
-        let watch = self.watch.as_mut().filter(|watch| Instant::now() <= watch.trusted_until)?;
+        let watch = self.watch.as_mut().filter(|watch| !watch.needs_scan())?;
         let paths = watch.changed.lock().replace(HashSet::new())?;
         let mut texts = HashSet::new();
         for path in paths {
@@ -109,7 +111,7 @@ impl State {
                 return None;
             }
             let Found { path, name, skill, problems } =
-                scan(entry.path.as_ref()?, |folder| watch.add(folder)).ok()?.pop()?;
+                scan(entry.path.as_ref()?, |visit| watch.add(visit)).ok()?.pop()?;
             entries.insert(name.clone(), Arc::new(Entry::from_folder(name, path, skill?, problems)));
         }
         Some(SkillList { entries: Arc::new(entries), ..self.list.clone() })
@@ -123,12 +125,13 @@ impl State {
         let (mut found, mut errors, mut unused) = (Vec::new(), Vec::new(), Vec::new());
         let mut scanned = Vec::new();
         for root in &self.roots {
+            watch.iter_mut().for_each(|watch| watch.links.add_root(root));
             let real = root.canonicalize().unwrap_or_else(|_| root.clone());
             if scanned.contains(&real) {
                 continue;
             }
             scanned.push(real);
-            match scan(root, |folder| watch.iter_mut().for_each(|watch| watch.add(folder))) {
+            match scan(root, |visit| watch.iter_mut().for_each(|watch| watch.add(visit))) {
                 Ok(skills) => found.extend(skills),
                 Err(error) => {
                     let name = SkillName::derive(&root.to_string_lossy());
@@ -179,11 +182,18 @@ impl Watch {
         // The default mask reports opens, so a scan would trigger the next.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(note, config);
-        Self { changed, trusted_until: Instant::now(), watcher: watcher.ok() }
+        Self { changed, trusted_until: Instant::now(), watcher: watcher.ok(), links: Links::default() }
+    }
+
+    fn add(&mut self, visit: Visit) {
+        match visit {
+            Visit::Folder(folder) => self.add_folder(folder),
+            Visit::Link(link) => self.links.add(link),
+        }
     }
 
     /// Each folder is watched alone: a recursive watch would enter `node_modules`, and follow any link.
-    fn add(&mut self, folder: &Path) {
+    fn add_folder(&mut self, folder: &Path) {
         if let Some(Err(error)) = self.watcher.as_mut().map(|w| w.watch(folder, RecursiveMode::NonRecursive))
         {
             tracing::debug!("{} is polled, not watched: {error}", folder.display());
@@ -191,7 +201,11 @@ impl Watch {
     }
 
     fn is_stale(&self) -> bool {
-        self.changed.lock().as_ref().is_none_or(|paths| !paths.is_empty())
-            || Instant::now() > self.trusted_until
+        self.changed.lock().as_ref().is_none_or(|paths| !paths.is_empty()) || self.needs_scan()
+    }
+
+    /// Whether something may have changed that no event tells of.
+    fn needs_scan(&self) -> bool {
+        Instant::now() > self.trusted_until || self.links.have_changed()
     }
 }

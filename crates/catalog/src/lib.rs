@@ -19,6 +19,8 @@ mod dir;
 mod entry;
 mod find_skills;
 mod finder;
+mod kept;
+mod links;
 mod listing;
 mod opened;
 mod pages;
@@ -27,6 +29,7 @@ mod read_skill;
 mod resolver;
 mod snapshot;
 mod space;
+mod space_lists;
 
 pub use catalog::{Catalog, CatalogError, Sources};
 pub use dir::DirSkillResolver;

@@ -54,6 +54,15 @@ impl SkillList {
         for entry in entries {
             by_name.entry(entry.name.clone()).or_insert_with(|| Arc::new(entry));
         }
+        Self::of(by_name, unused)
+    }
+
+    /// Of entries that other lists may hold too. Their names must all differ.
+    pub(crate) fn of_shared(entries: Vec<Arc<Entry>>) -> Self {
+        Self::of(entries.into_iter().map(|entry| (entry.name.clone(), entry)).collect(), Vec::new())
+    }
+
+    fn of(by_name: BTreeMap<SkillName, Arc<Entry>>, unused: Vec<Unused>) -> Self {
         let odd_names = by_name.keys().filter(|name| !name.is_conventional()).cloned().collect();
         Self { entries: Arc::new(by_name), odd_names, unused: unused.into() }
     }

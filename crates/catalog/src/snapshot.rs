@@ -9,7 +9,7 @@ use knowhow_skill::{Problem, SkillName};
 use knowhow_store::Store;
 use uuid::Uuid;
 
-use crate::finder::Finder;
+use crate::finder::{Finder, Listings};
 use crate::{ActionError, Entry, Opened, SkillList, SkillResolver, Source, Unused};
 
 /// The skills that one agent has at one moment.
@@ -23,6 +23,7 @@ pub struct Snapshot {
     pub(crate) resolver: Option<Arc<dyn SkillResolver>>,
     pub(crate) only: Option<Arc<BTreeSet<SkillName>>>,
     pub(crate) finder: Arc<Finder>,
+    pub(crate) listings: Arc<Listings>,
     /// Its space's id and `skills_version`.
     pub(crate) space: Option<(Uuid, usize)>,
     /// How many tokens the agent's model holds.

@@ -30,9 +30,11 @@ impl Knowhow {
         Ok(self.0.store.version().await.map(drop)?)
     }
 
-    /// Refuses new turns, gives running ones `grace` to end, and then cancels them.
+    /// Refuses new turns, gives running ones `grace` to end, and then cancels them. It then stops indexing, and waits
+    /// until every use of a skill is counted.
     pub async fn shut_down(&self, grace: Duration) {
         self.0.chat.shut_down(grace).await;
+        self.0.catalog.shut_down().await;
     }
 }
 

@@ -19,8 +19,15 @@ pub struct FileInfo {
     pub executable: bool,
 }
 
-/// Called with each folder just before it is read, so that a watcher misses no change.
-pub(crate) type OnFolder<'a> = &'a mut dyn FnMut(&Path);
+/// What a scan is about to read. It is told beforehand, so that a watcher misses no change.
+#[derive(Debug, Clone, Copy)]
+pub enum Visit<'a> {
+    Folder(&'a Path),
+    /// A symbolic link in a folder.
+    Link(&'a Path),
+}
+
+pub(crate) type OnVisit<'a> = &'a mut dyn FnMut(Visit);
 
 pub(crate) struct DirEntry {
     pub(crate) name: String,
@@ -36,8 +43,8 @@ pub(crate) struct Listing {
     pub(crate) has_git: bool,
 }
 
-pub(crate) fn listing(folder: &Path, on_folder: OnFolder) -> io::Result<Listing> {
-    on_folder(folder);
+pub(crate) fn listing(folder: &Path, on_visit: OnVisit) -> io::Result<Listing> {
+    on_visit(Visit::Folder(folder));
     let mut listing = Listing::default();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -46,6 +53,13 @@ pub(crate) fn listing(folder: &Path, on_folder: OnFolder) -> io::Result<Listing>
         if !is_ignored(&name) {
             listing.entries.push(DirEntry { name, path: entry.path(), kind: entry.file_type()? });
         }
+    }
+    // Kubernetes keeps a volume's content in `..data` and `..<time>`, and puts a link to each real name beside them.
+    if listing.entries.iter().any(|entry| entry.name == "..data") {
+        listing.entries.retain(|entry| !entry.name.starts_with(".."));
+    }
+    for link in listing.entries.iter().filter(|entry| entry.kind.is_symlink()) {
+        on_visit(Visit::Link(&link.path));
     }
     listing.entries.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(listing)
@@ -104,7 +118,7 @@ pub(crate) struct Lister<'a> {
     folder: &'a Path,
     /// Whether a `SKILL.md` further down is a skill of its own, and so none of this one's files.
     holds_skills: bool,
-    on_folder: OnFolder<'a>,
+    on_visit: OnVisit<'a>,
     problems: &'a mut Vec<Problem>,
     /// The real paths of the folders being walked, to end a loop of links.
     open: Vec<PathBuf>,
@@ -118,13 +132,13 @@ impl<'a> Lister<'a> {
         folder: &'a Path,
         top: &[DirEntry],
         holds_skills: bool,
-        on_folder: OnFolder<'a>,
+        on_visit: OnVisit<'a>,
         problems: &'a mut Vec<Problem>,
     ) -> Result<Vec<FileInfo>, crate::Rule> {
         let mut lister = Self {
             folder,
             holds_skills,
-            on_folder,
+            on_visit,
             problems,
             open: vec![folder.to_owned()],
             folders_left: limits::SKILLS,
@@ -184,7 +198,7 @@ impl<'a> Lister<'a> {
         if self.open.contains(&real) {
             return Err(io::Error::other("it links back to a folder above it"));
         }
-        let inside = listing(&real, self.on_folder)?.entries;
+        let inside = listing(&real, self.on_visit)?.entries;
         let is_other_skill = self.holds_skills && skill_md(&inside).is_some();
         Ok(if is_other_skill { Seen::OtherSkill } else { Seen::Folder(real, inside) })
     }

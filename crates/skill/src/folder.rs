@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::files::{self, DirEntry, Lister, OnFolder};
+use crate::files::{self, DirEntry, Lister, OnVisit, Visit};
 use crate::path::{SKILL_MD, is_skill_md};
 use crate::{Document, FileInfo, Parsed, Problem, SkillName, limits, parse};
 
@@ -45,14 +45,14 @@ pub(crate) struct Folder {
 }
 
 impl Folder {
-    pub(crate) fn load(&self, skill_md: &DirEntry, holds_skills: bool, on_folder: OnFolder) -> Found {
+    pub(crate) fn load(&self, skill_md: &DirEntry, holds_skills: bool, on_visit: OnVisit) -> Found {
         // `.` and `..` have no name of their own.
         let named = if self.path.file_name().is_some() { &self.path } else { &self.real };
         let folder_name = folder_name(named);
         let name = name_for(&folder_name);
         let mut problems = Vec::new();
         let mut load = || {
-            let parsed = read_skill_md(skill_md, on_folder)?;
+            let parsed = read_skill_md(skill_md, &self.real, on_visit)?;
             problems = parsed.problems;
             let Some(document) = parsed.document else { return Ok(None) };
             problems.extend(naming_problem(&name, &folder_name, &document, parsed.name_line));
@@ -60,7 +60,7 @@ impl Folder {
                 let message = format!("Other tools only find {SKILL_MD}. Rename {}.", skill_md.name);
                 problems.push(Problem::forgiven("file-name-case", message));
             }
-            let files = Lister::list(&self.real, &self.entries, holds_skills, on_folder, &mut problems)
+            let files = Lister::list(&self.real, &self.entries, holds_skills, on_visit, &mut problems)
                 .map_err(|rule| Problem::error("too-large", rule))?;
             Ok(Some(FolderSkill { folder: self.real.clone(), document, files, body_line: parsed.body_line }))
         };
@@ -91,7 +91,7 @@ fn naming_problem(name: &str, folder: &str, document: &Document, line: Option<us
     Some(Problem { line, ..Problem::forgiven("name-mismatch", message) })
 }
 
-fn read_skill_md(entry: &DirEntry, on_folder: OnFolder) -> Result<Parsed, Problem> {
+fn read_skill_md(entry: &DirEntry, folder: &Path, on_visit: OnVisit) -> Result<Parsed, Problem> {
     let unreadable = |cause| Problem::error("unreadable", format!("The file can't be read: {cause}"));
     let read =
         |path| files::read_at_most(path, limits::SKILL_MD_BYTES).map(|b| parse(&b)).map_err(unreadable);
@@ -102,9 +102,11 @@ fn read_skill_md(entry: &DirEntry, on_folder: OnFolder) -> Result<Parsed, Proble
     let target = entry.path.canonicalize().map_err(unreadable)?;
     let extension = target.extension().unwrap_or_default();
     if ["md", "markdown"].iter().any(|markdown| extension.eq_ignore_ascii_case(markdown)) {
-        target.parent().into_iter().for_each(on_folder);
+        target.parent().map(Visit::Folder).into_iter().for_each(on_visit);
         let parsed = read(&target)?;
-        if parsed.has_skill_frontmatter {
+        // In a Kubernetes volume, every file is a link to its namesake further down in the folder.
+        let is_own = target.starts_with(folder) && target.ends_with(&entry.name);
+        if is_own || parsed.has_skill_frontmatter {
             return Ok(parsed);
         }
     }

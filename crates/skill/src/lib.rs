@@ -31,7 +31,7 @@ mod yaml;
 
 pub use archive::{ArchiveError, extract, read_archive};
 pub use document::{Document, Invocation, Parsed, decode, parse};
-pub use files::{FileInfo, is_executable, read_file};
+pub use files::{FileInfo, Visit, is_executable, read_file};
 pub use folder::{FolderSkill, Found};
 pub use import::{Candidate, pack_folder, unpack};
 pub use lint::lint_folders;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::files::{self, DirEntry, Listing, OnFolder};
+use crate::files::{self, DirEntry, Listing, OnVisit, Visit};
 use crate::folder::Folder;
 use crate::path::is_skill_md;
 use crate::{Found, Problem, limits};
@@ -26,13 +26,13 @@ pub enum RootError {
 
 /// Every skill under `root`: shallower ones first, then by path. `root` may also be one `SKILL.md`.
 ///
-/// `on_folder` is called with each folder just before it is read.
-pub fn scan(root: &Path, mut on_folder: impl FnMut(&Path) + Send) -> Result<Vec<Found>, RootError> {
+/// `on_visit` is called with each folder and each link before it is read.
+pub fn scan(root: &Path, mut on_visit: impl FnMut(Visit) + Send) -> Result<Vec<Found>, RootError> {
     if root.file_name().is_some_and(|name| is_skill_md(&name.to_string_lossy())) && !root.is_dir() {
         let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
-        return scan_file(root, &mut on_folder).map(|found| vec![found]).map_err(unreadable);
+        return scan_file(root, &mut on_visit).map(|found| vec![found]).map_err(unreadable);
     }
-    walk(root, Purpose::Serve, &mut on_folder)
+    walk(root, Purpose::Serve, &mut on_visit)
 }
 
 #[derive(Clone, Copy)]
@@ -47,14 +47,14 @@ pub(crate) enum Purpose {
 pub(crate) fn walk(
     root: &Path,
     purpose: Purpose,
-    on_folder: &mut (dyn FnMut(&Path) + Send),
+    on_visit: &mut (dyn FnMut(Visit) + Send),
 ) -> Result<Vec<Found>, RootError> {
     let unreadable = |cause| RootError::Unreadable { root: root.to_owned(), cause };
-    let top = open(root, root.canonicalize().map_err(unreadable)?, on_folder).map_err(unreadable)?;
-    let on_folder = Mutex::new(on_folder);
-    let on_folder = |folder: &Path| on_folder.lock()(folder);
+    let top = open(root, root.canonicalize().map_err(unreadable)?, on_visit).map_err(unreadable)?;
+    let on_visit = Mutex::new(on_visit);
+    let on_visit = |visit: Visit| on_visit.lock()(visit);
     let mut walk = Walk {
-        on_folder: &mut { on_folder },
+        on_visit: &mut { on_visit },
         confined_to: matches!(purpose, Purpose::Import { .. }).then(|| top.real.clone()),
         walked: HashSet::new(),
         queue: VecDeque::new(),
@@ -68,7 +68,7 @@ pub(crate) fn walk(
         let list = |queued: Queued| {
             let is_due = queued.real.as_ref().is_some_and(|real| !walk.walked.contains(real));
             let listing = (is_due && queued.depth <= limits::FOLDER_DEPTH)
-                .then(|| files::listing(&queued.path, &mut { on_folder }));
+                .then(|| files::listing(&queued.path, &mut { on_visit }));
             (queued, listing)
         };
         for (queued, listing) in next.into_par_iter().map(list).collect::<Vec<_>>() {
@@ -80,7 +80,7 @@ pub(crate) fn walk(
     }
     let load = |seen| match seen {
         Seen::Skill { folder, holds_skills } => {
-            Some(folder.load(files::skill_md(&folder.entries)?, holds_skills, &mut { on_folder }))
+            Some(folder.load(files::skill_md(&folder.entries)?, holds_skills, &mut { on_visit }))
         }
         Seen::Refused(found) => Some(*found),
     };
@@ -98,20 +98,20 @@ pub fn mark_shadowed(found: &mut [Found]) {
     }
 }
 
-fn open(path: &Path, real: PathBuf, on_folder: OnFolder) -> io::Result<Folder> {
-    Ok(Folder { path: path.to_owned(), real, entries: files::listing(path, on_folder)?.entries })
+fn open(path: &Path, real: PathBuf, on_visit: OnVisit) -> io::Result<Folder> {
+    Ok(Folder { path: path.to_owned(), real, entries: files::listing(path, on_visit)?.entries })
 }
 
-fn scan_file(file: &Path, on_folder: OnFolder) -> io::Result<Found> {
+fn scan_file(file: &Path, on_visit: OnVisit) -> io::Result<Found> {
     file.symlink_metadata()?;
     let parent = file.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let folder = open(parent, parent.canonicalize()?, on_folder)?;
+    let folder = open(parent, parent.canonicalize()?, on_visit)?;
     let skill_md = files::skill_md(&folder.entries).ok_or(io::ErrorKind::NotFound)?;
-    Ok(folder.load(skill_md, false, on_folder))
+    Ok(folder.load(skill_md, false, on_visit))
 }
 
 struct Walk<'a> {
-    on_folder: OnFolder<'a>,
+    on_visit: OnVisit<'a>,
     confined_to: Option<PathBuf>,
     /// The real paths of folders whose children were queued, so that a loop of links ends.
     walked: HashSet<PathBuf>,
@@ -174,7 +174,7 @@ impl Walk<'_> {
                 "Not searched: skills lie at most 8 folders below a root.",
             );
         }
-        match listing.unwrap_or_else(|| files::listing(&path, self.on_folder)) {
+        match listing.unwrap_or_else(|| files::listing(&path, self.on_visit)) {
             Ok(Listing { entries, has_git }) => self.enter(Folder { path, real, entries }, depth, has_git),
             Err(cause) => self.refuse(&path, "unreadable", &format!("The folder can't be read: {cause}")),
         }

@@ -10,6 +10,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/5_sharing.sql"),
     include_str!("migrations/6_replicas.sql"),
     include_str!("migrations/7_upkeep.sql"),
+    include_str!("migrations/8_skill_changes.sql"),
 ];
 
 pub(crate) const VERSION: usize = MIGRATIONS.len();

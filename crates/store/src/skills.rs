@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use crate::skill_changes::log_changes;
 use crate::sql::{FromRow, Row, Statement, row, statement};
 use crate::{Conflict, Store, StoreError};
 
@@ -61,22 +62,59 @@ pub struct SkillFilter<'a> {
     pub name: Option<&'a str>,
     /// A part of the name.
     pub containing: &'a str,
-    /// Only those that are switched off.
-    pub off: bool,
+    /// Only those that are switched on, or off.
+    pub enabled: Option<bool>,
+    /// Only those that a user may name.
+    pub user_invocable: bool,
+    pub never_used: bool,
     /// The name and id to go on from.
     pub after: (&'a str, Uuid),
 }
 
+/// The columns of a [`SkillRow`], from a skill `s` and its revision `r`.
+macro_rules! skill_columns {
+    () => {
+        "s.id, s.space_id, s.deleted, s.origin, r.number, r.action, r.author, r.created_at, r.name, r.description,
+         r.enabled, r.by_model, r.by_user, r.instructions_size, r.file_count, r.files_size, r.manifest"
+    };
+}
+pub(crate) use skill_columns;
+
 macro_rules! select_skills {
     ($rest:literal) => {
         concat!(
-            "SELECT s.id, s.space_id, s.deleted, s.origin, r.number, r.action, r.author, r.created_at, r.name,
-                 r.description, r.enabled, r.by_model, r.by_user, r.instructions_size, r.file_count, r.files_size,
-                 r.manifest
-             FROM skills s JOIN skill_revisions r ON r.skill_id = s.id ",
+            "SELECT ",
+            skill_columns!(),
+            " FROM skills s JOIN skill_revisions r ON r.skill_id = s.id ",
             $rest
         )
     };
+}
+
+impl SkillFilter<'_> {
+    fn query(self, space_id: Uuid, limit: usize) -> Statement {
+        let (name, id) = self.after.max((self.name.unwrap_or_default(), Uuid::nil()));
+        statement!(
+            select_skills!(
+                "WHERE s.space_id = ?1 AND s.deleted = ?2 AND (s.name, s.id) > (?3, ?4) AND s.name <= ?5
+                     AND r.number = s.revision AND (?7 = '' OR replace(s.name, ?7, '') <> s.name)
+                     AND r.enabled = COALESCE(?8, r.enabled) AND (?9 = 0 OR r.by_user = 1)
+                     AND (?10 = 0 OR NOT EXISTS (SELECT 1 FROM skill_uses WHERE space_id = ?1 AND skill = s.id))
+                 ORDER BY s.name, s.id LIMIT ?6"
+            ),
+            space_id,
+            self.deleted,
+            name,
+            id,
+            // Sorts after every name.
+            self.name.unwrap_or("~"),
+            limit,
+            self.containing,
+            self.enabled,
+            self.user_invocable,
+            self.never_used,
+        )
+    }
 }
 
 impl Store {
@@ -97,25 +135,20 @@ impl Store {
         filter: SkillFilter<'_>,
         limit: usize,
     ) -> Result<Vec<SkillRow>, StoreError> {
-        let (name, id) = filter.after.max((filter.name.unwrap_or_default(), Uuid::nil()));
-        self.all(statement!(
-            select_skills!(
-                "WHERE s.space_id = ?1 AND s.deleted = ?2 AND (s.name, s.id) > (?3, ?4) AND s.name <= ?5
-                     AND r.number = s.revision AND (?7 = '' OR replace(s.name, ?7, '') <> s.name)
-                     AND (?8 = 0 OR r.enabled = 0)
-                 ORDER BY s.name, s.id LIMIT ?6"
-            ),
-            space_id,
-            filter.deleted,
-            name,
-            id,
-            // Sorts after every name.
-            filter.name.unwrap_or("~"),
-            limit,
-            filter.containing,
-            filter.off,
-        ))
-        .await
+        self.all(filter.query(space_id, limit)).await
+    }
+
+    /// The skill with each of these names that `filter` lets through, in their order.
+    pub async fn skills_among(
+        &self,
+        space_id: Uuid,
+        filter: SkillFilter<'_>,
+        names: &[&str],
+    ) -> Result<Vec<SkillRow>, StoreError> {
+        let names = names.iter().filter(|name| filter.name.is_none_or(|wanted| wanted == **name));
+        let queries =
+            names.map(|name| SkillFilter { name: Some(name), ..filter }.query(space_id, 1)).collect();
+        Ok(self.each(queries).await?.into_iter().flatten().collect())
     }
 
     /// The skill at each of its revisions, newest first.
@@ -173,6 +206,7 @@ impl Store {
             statement!(touch, space_id).or(Conflict::SpaceArchived),
             statement!(count, space_id, growth, most_skills).or(Conflict::SpaceFull),
         ];
+        statements.extend(log_changes(space_id, &Vec::from_iter(writes.iter().map(|write| write.row.id))));
         statements.extend(writes.into_iter().flat_map(SkillWrite::into_statements));
         self.write(statements).await
     }
@@ -201,7 +235,7 @@ impl Store {
             skill.space_id,
             skill.id,
         );
-        self.write([
+        let mut statements = vec![
             touch,
             uncount,
             crate::relays::delete_ended_relays(),
@@ -209,8 +243,9 @@ impl Store {
             copies,
             listings,
             statement!("DELETE FROM skills WHERE id = ?1", skill.id),
-        ])
-        .await?;
+        ];
+        statements.extend(log_changes(skill.space_id, &[skill.id]));
+        self.write(statements).await?;
         self.db.scrub().await
     }
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use crate::skill_changes::log_changes;
 use crate::sql::{row, statement};
 use crate::{Conflict, Store, StoreError};
 
@@ -28,11 +29,10 @@ impl Store {
         } else {
             "DELETE FROM pins WHERE space_id = ?1 AND skill = ?2"
         };
-        self.write([
-            statement!(touch, space_id).or(Conflict::SpaceArchived),
-            statement!(sql, space_id, skill),
-        ])
-        .await
+        let mut statements =
+            vec![statement!(touch, space_id).or(Conflict::SpaceArchived), statement!(sql, space_id, skill)];
+        statements.extend(log_changes(space_id, &[]));
+        self.write(statements).await
     }
 
     pub async fn count_use(&self, space_id: Uuid, skill: &str) -> Result<(), StoreError> {

@@ -11,6 +11,7 @@ use knowhow_search::Embedder;
 use knowhow_skill::SkillName;
 use knowhow_store::StoreError;
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -19,9 +20,9 @@ use uuid::Uuid;
 use self::embedding::Embedding;
 use self::rack::Rack;
 pub use self::search::{Audience, Match, Patience, Progress, Ranked};
-use crate::catalog::keep;
+use crate::kept::{KEPT, keep};
 use crate::resolver::ListMark;
-use crate::{Entry, Listing, Snapshot, Source, unblocked};
+use crate::{Entry, Listing, SkillList, Snapshot, Source, unblocked};
 
 const DEFAULT_BUDGET: usize = 32_000;
 const SMALLEST_DEFAULT_BUDGET: usize = 2_000;
@@ -29,19 +30,24 @@ const SMALLEST_DEFAULT_BUDGET: usize = 2_000;
 pub(crate) struct Finder {
     budget: Option<usize>,
     embedding: Option<Embedding>,
-    listings: Mutex<HashMap<ListingKey, KeptListing>>,
+    listings: Mutex<HashMap<Option<Uuid>, KeptListings>>,
     racks: Mutex<HashMap<RackKey, Arc<Rack>>>,
     pub(crate) tasks: TaskTracker,
     pub(crate) stopped: CancellationToken,
 }
 
-/// The space, the agent's own list and the budget.
-type ListingKey = (Option<Uuid>, Option<Arc<BTreeSet<SkillName>>>, usize);
+/// The listings of one state of the skills, which all snapshots of that state share. Each is made once.
+#[derive(Default)]
+pub(crate) struct Listings(Mutex<HashMap<ListingKey, Arc<OnceCell<Arc<Listing>>>>>);
 
-struct KeptListing {
+/// The agent's own list and the budget.
+type ListingKey = (Option<Arc<BTreeSet<SkillName>>>, usize);
+
+/// The state that a space's latest snapshot had.
+struct KeptListings {
     version: Option<usize>,
     lists: Vec<ListMark>,
-    listing: Arc<Listing>,
+    listings: Arc<Listings>,
 }
 
 /// A source. The app's are indexed once for all spaces.
@@ -64,6 +70,20 @@ impl Finder {
         }
     }
 
+    /// The listings for a snapshot of these lists. The space's version counts too, as a pin changes no list.
+    pub(crate) fn listings_of(&self, space: Option<(Uuid, usize)>, lists: &[SkillList]) -> Arc<Listings> {
+        let ((space_id, version), mut kept) = (space.unzip(), self.listings.lock());
+        let is_current = |kept: &&KeptListings| {
+            kept.version == version && kept.lists.iter().zip(lists).all(|(mark, list)| mark.is(list))
+        };
+        if let Some(current) = kept.get(&space_id).filter(is_current) {
+            return Arc::clone(&current.listings);
+        }
+        let (lists, listings) = (lists.iter().map(ListMark::of).collect(), Arc::default());
+        keep(&mut kept, space_id, KeptListings { version, lists, listings: Arc::clone(&listings) });
+        listings
+    }
+
     /// Runs `work` to its end or the catalog's, even if whoever asked for it goes away.
     fn spawn<T: Send + 'static>(
         &self,
@@ -79,25 +99,14 @@ impl Snapshot {
         // At about four characters a token, a sixteenth of the context.
         let default = || (self.context / 4).clamp(SMALLEST_DEFAULT_BUDGET, DEFAULT_BUDGET);
         let budget = self.finder.budget.unwrap_or_else(default);
-        let (space_id, version) = self.space.unzip();
-        let key = (space_id, self.only.clone(), budget);
-        let is_current = |kept: &&KeptListing| {
-            kept.version == version && kept.lists.iter().zip(&self.lists).all(|(mark, list)| mark.is(list))
+        let cell = Arc::clone(self.listings.0.lock().entry((self.only.clone(), budget)).or_default());
+        let make = || async {
+            Ok(Arc::new(match Listing::full(&self.entries(), budget) {
+                Some(listing) => listing,
+                None => self.fitted_listing(budget).await?,
+            }))
         };
-        if let Some(kept) = self.finder.listings.lock().get(&key).filter(is_current) {
-            return Ok(Arc::clone(&kept.listing));
-        }
-        let listing = Arc::new(match Listing::full(&self.entries(), budget) {
-            Some(listing) => listing,
-            None => self.fitted_listing(budget).await?,
-        });
-        let lists = self.lists.iter().map(ListMark::of).collect();
-        keep(
-            &mut self.finder.listings.lock(),
-            key,
-            KeptListing { version, lists, listing: Arc::clone(&listing) },
-        );
-        Ok(listing)
+        cell.get_or_try_init(make).await.cloned()
     }
 
     async fn fitted_listing(&self, budget: usize) -> Result<Listing, StoreError> {
@@ -145,7 +154,7 @@ impl Snapshot {
                 return Arc::clone(rack);
             }
             let spaces = racks.keys().copied().filter(|key| matches!(key, RackKey::Space(_)));
-            if let Some(any) = spaces.clone().next().filter(|_| spaces.count() >= crate::catalog::KEPT) {
+            if let Some(any) = spaces.clone().next().filter(|_| spaces.count() >= KEPT) {
                 racks.remove(&any);
             }
             Arc::clone(racks.entry(key).or_default())

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::{self, IsTerminal};
 
 use anyhow::ensure;
-use knowhow::{AgentInfo, SkillSummary, UnusedSkill};
+use knowhow::{AgentInfo, SkillQuery, SkillSummary, UnusedSkill};
 
 use super::commands::first_word;
 use super::screen::{self, DIM, PLAIN, number};
@@ -23,11 +23,9 @@ pub(super) async fn of_agent(
     space: &str,
     agent: &AgentInfo,
 ) -> anyhow::Result<Vec<SkillSummary>> {
-    let mut skills: Vec<SkillSummary> = client.all(&["spaces", space, "skills"], &()).await?;
-    skills
-        .retain(|skill| skill.enabled && agent.skills.as_ref().is_none_or(|only| only.contains(&skill.name)));
-    skills.sort_by(|a, b| (&a.name, a.source).cmp(&(&b.name, b.source)));
-    skills.dedup_by(|shadowed, first| shadowed.name == first.name);
+    let query = SkillQuery { agent: Some(agent.name.clone()), ..SkillQuery::default() };
+    let mut skills: Vec<SkillSummary> = client.all(&["spaces", space, "skills"], &query).await?;
+    skills.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(skills)
 }
 

@@ -160,7 +160,7 @@ impl Space {
             );
         }
         let best = match prefer {
-            Prefer::InUse => found.iter().min_by_key(|skill| skill.source),
+            Prefer::InUse => found.iter().min_by_key(|skill| !skill.is_active()),
             _ => found.iter().max_by_key(|s| {
                 (s.source == Source::Space, s.deleted == (prefer == Prefer::DeletedThenLive), s.updated_at)
             }),

@@ -38,8 +38,7 @@ impl Space {
         }
         self.client.warn_of_unused(&self.name, None).await;
         let with_warnings = skills.iter().filter(|skill| !skill.warnings.is_empty());
-        let (shadowed, repaired): (Vec<_>, Vec<_>) =
-            with_warnings.partition(|skill| skill.source == Source::Space);
+        let (shadowed, repaired): (Vec<_>, Vec<_>) = with_warnings.partition(|skill| skill.shadowed);
         for skill in shadowed {
             terminal::warning(skill.warnings.join(" "));
         }

@@ -3,14 +3,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use knowhow_catalog::{Entry, Opened, Origin, Snapshot, Source};
 use knowhow_skill::{FileInfo, FilePath, Problem, Severity};
-use knowhow_store::{SkillFilter, SkillRow};
+use knowhow_store::SkillRow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use super::Target;
 use crate::error::quoted;
-use crate::{Caller, Code, Error, Page, PageRequest, Result, Role};
+use crate::{Caller, Code, Error, Page, Result, Role};
 
 /// A skill without its text.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +27,9 @@ pub struct SkillSummary {
     pub enabled: bool,
     /// A deleted skill can be restored.
     pub deleted: bool,
+    /// Whether a skill from an earlier source has its name, so that agents get that one instead.
+    #[serde(default)]
+    pub shadowed: bool,
     /// False with `disable-model-invocation: true`.
     pub model_invocable: bool,
     /// False with `user-invocable: false`.
@@ -66,22 +68,6 @@ pub struct SkillDetail {
     pub files: Vec<FileInfo>,
 }
 
-/// Which skills to list.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct SkillQuery {
-    /// Only those with exactly this name.
-    pub name: Option<String>,
-    /// Only those whose names contain this, in any case.
-    pub containing: String,
-    /// Only those that are switched off.
-    pub off: bool,
-    /// The space's deleted skills instead. For its managers.
-    pub deleted: bool,
-    /// Also gives the paths of each skill's files.
-    pub paths: bool,
-}
-
 /// One of the app's skills that was skipped or shadowed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct UnusedSkill {
@@ -94,7 +80,7 @@ pub struct UnusedSkill {
 }
 
 impl SkillSummary {
-    fn of_app(entry: &Entry, text: Option<&Opened>) -> Self {
+    pub(super) fn of_app(entry: &Entry, text: Option<&Opened>) -> Self {
         let files = text.map_or(&[][..], |text| &text.files);
         let warnings = entry.problems.iter().filter(|problem| problem.severity == Severity::Warning);
         Self {
@@ -104,6 +90,7 @@ impl SkillSummary {
             source: entry.source(),
             enabled: true,
             deleted: false,
+            shadowed: false,
             model_invocable: entry.invocation.by_model,
             user_invocable: entry.invocation.by_user,
             instructions_size: text.map_or(0, |text| text.instructions.len()),
@@ -117,19 +104,17 @@ impl SkillSummary {
         }
     }
 
-    fn of_space(row: SkillRow, role: Option<Role>, app: &Snapshot) -> Self {
+    pub(super) fn of_space(row: SkillRow, role: Option<Role>, app: &Snapshot) -> Self {
         let origin = Origin::of(&row).filter(|_| role == Some(Role::Manager));
         let revision = row.revision;
-        let shadowed = app
-            .holds(&revision.name)
-            .then(|| Problem::shadowed(&revision.name, "a skill of the app").message);
-        Self {
+        let mut summary = Self {
             id: row.id.to_string(),
             name: revision.name,
             description: revision.description,
             source: Source::Space,
             enabled: revision.enabled,
             deleted: row.deleted,
+            shadowed: false,
             model_invocable: revision.by_model,
             user_invocable: revision.by_user,
             instructions_size: revision.instructions_size,
@@ -139,80 +124,27 @@ impl SkillSummary {
             revision: Some(revision.number),
             updated_at: Some(revision.created_at),
             origin,
-            warnings: shadowed.into_iter().collect(),
+            warnings: Vec::new(),
+        };
+        if app.holds(&summary.name) {
+            summary.mark_shadowed("a skill of the app");
         }
+        summary
     }
 
-    /// The app's skills come first, and a nil id stands for one of them.
-    fn position(&self) -> (bool, &str, Uuid) {
-        (self.source == Source::Space, &self.name, self.id.parse().unwrap_or_default())
+    /// Whether agents get this skill under its name: it is switched on, and neither deleted nor shadowed.
+    pub fn is_active(&self) -> bool {
+        self.enabled && !self.deleted && !self.shadowed
+    }
+
+    /// Notes that `winner` has its name too, and comes first.
+    pub(super) fn mark_shadowed(&mut self, winner: &str) {
+        self.shadowed = true;
+        self.warnings.push(Problem::shadowed(&self.name, winner).message);
     }
 }
 
 impl Caller {
-    /// The app's skills and then the space's, each by name. No skill's text is read.
-    pub async fn skills(
-        &self,
-        space: &str,
-        query: &SkillQuery,
-        page: &PageRequest,
-    ) -> Result<Page<SkillSummary>> {
-        let needed = [(query.deleted, Role::Manager), (query.paths, Role::Member)]
-            .into_iter()
-            .find(|(asked, _)| *asked);
-        let space = self.space_as(space, needed.map_or(Role::Guest, |(_, role)| role)).await?;
-        let cursor = page.cursor(|cursor| {
-            let (name, id) = cursor.split_once('/')?;
-            Some((name.to_owned(), id.parse::<Uuid>().ok()?))
-        })?;
-        let after = cursor.as_ref().map(|(name, id)| (!id.is_nil(), name.as_str(), *id));
-        let only = self
-            .guest
-            .as_ref()
-            .map(|guest| self.app.agents.get(&guest.agent))
-            .transpose()?
-            .and_then(|a| a.skills.as_ref());
-        let is_wanted = |skill: &SkillSummary| {
-            let may_name =
-                skill.enabled && skill.user_invocable && only.is_none_or(|only| only.contains(&*skill.name));
-            Some(skill.position()) > after && (self.guest.is_none() || may_name)
-        };
-
-        let app = self.app.catalog.app().await;
-        let (mut skills, containing) = (Vec::new(), query.containing.trim().to_lowercase());
-        if !query.deleted && !query.off && !after.is_some_and(|(in_space, ..)| in_space) {
-            let named = query.name.as_deref().and_then(|name| app.entry(name));
-            let all = query.name.is_none().then(|| app.entries_after(after.map_or("", |(_, name, _)| name)));
-            let entries = named.into_iter().chain(all.into_iter().flatten());
-            let entries = entries
-                .filter(|entry| containing.is_empty() || entry.name.to_lowercase().contains(&containing));
-            let summary = |entry: &Arc<Entry>| {
-                let paths =
-                    query.paths.then(|| entry.held().map(|text| paths_of(&text.files)).unwrap_or_default());
-                SkillSummary { paths, ..SkillSummary::of_app(entry, entry.held()) }
-            };
-            skills.extend(entries.map(summary).filter(is_wanted).take(page.rows()));
-        }
-        let in_space = after.filter(|(in_space, ..)| *in_space).map(|(_, name, id)| (name, id));
-        let filter = SkillFilter {
-            deleted: query.deleted,
-            name: query.name.as_deref(),
-            containing: &containing,
-            off: query.off,
-            after: in_space.unwrap_or_default(),
-        };
-        // A guest's page is filtered here, so it may take any number of rows to fill.
-        let limit = if self.guest.is_some() { usize::MAX } else { page.rows() - skills.len() };
-        for row in self.app.store.skills(space.id, filter, limit).await? {
-            let paths = if query.paths { Some(paths_of(&self.app.catalog.files(&row).await?)) } else { None };
-            skills.extend(
-                Some(SkillSummary { paths, ..SkillSummary::of_space(row, self.role_in(&space), &app) })
-                    .filter(is_wanted),
-            );
-        }
-        Ok(page.page(skills, |skill| format!("{}/{}", skill.name, skill.position().2)))
-    }
-
     /// The app's skills that were skipped or shadowed. They name the server's paths, so this is for managers.
     pub async fn unused_skills(&self, space: &str) -> Result<Page<UnusedSkill>> {
         self.space_as(space, Role::Manager).await?;
@@ -262,8 +194,4 @@ impl Caller {
             Target::Space(row, _) => Ok(Opened::stored(&self.app.store, (**row).clone()).await?),
         }
     }
-}
-
-fn paths_of(files: &[FileInfo]) -> Vec<FilePath> {
-    files.iter().map(|file| file.path.clone()).collect()
 }

@@ -12,7 +12,7 @@ async fn instructions(app: &Knowhow, name: &str) -> Option<String> {
     app.skills().await.find(name).await.unwrap().map(|skill| skill.text.instructions.to_string())
 }
 
-async fn becomes(app: &Knowhow, name: &str, expected: Option<&str>) {
+pub(crate) async fn becomes(app: &Knowhow, name: &str, expected: Option<&str>) {
     let wait = async {
         while instructions(app, name).await.as_deref() != expected {
             tokio::time::sleep(Duration::from_millis(5)).await;

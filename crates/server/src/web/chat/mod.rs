@@ -90,17 +90,16 @@ async fn page(visit: &Visit, space: &Space, conversation: Option<&Conversation>,
 }
 
 async fn welcome(visit: &Visit, space: &Space) -> Answer {
-    let agent = composer::usual_agent(&visit.me, None);
-    let is_own =
-        |name| agent.as_ref().and_then(|agent| agent.skills.as_ref()).is_none_or(|own| own.contains(name));
-    let skills = visit.me.skills(&space.name, &SkillQuery::default(), &parts::first(20)).await?.items;
-    let starters = skills.iter().filter(|skill| skill.enabled && skill.user_invocable && is_own(&skill.name));
+    let agent = composer::usual_agent(&visit.me, None).map(|agent| agent.name);
+    let query = SkillQuery { agent, nameable: true, ..SkillQuery::default() };
+    let shown = parts::first(if may_change(space) { 2 } else { 3 });
+    let starters = visit.me.skills(&space.name, &query, &shown).await?.items;
     Ok(html! {
         #welcome {
             h2 { "What are we working on?" }
             p { "The agent reads a skill when a task calls for it. To choose one yourself, type " code { "/" } "." }
             .starters {
-                @for skill in starters.take(if may_change(space) { 2 } else { 3 }) {
+                @for skill in &starters {
                     button type="button" data-skill-choice=(skill.name) {
                         span.name { (icons::BOOK) span.clip { (skill.name) } }
                         span.hint.two-lines { (skill.description) }

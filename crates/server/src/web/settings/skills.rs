@@ -1,7 +1,7 @@
 //! The Skills tab: every skill of a space, what each costs in the list, and which are never used.
 
 use knowhow::{
-    Caller, ListForm, ListState, Listed, PageRequest, Role, SearchRequest, SkillQuery, SkillStats,
+    Caller, ListForm, ListState, Listed, Page, PageRequest, Role, SearchRequest, SkillQuery, SkillStats,
     SkillSummary, Source, Space,
 };
 use maud::{Markup, html};
@@ -13,8 +13,6 @@ use crate::web::visit::{Visit, escaped, may_change, skill_url, space_url};
 use crate::web::{Answer, icons, parts};
 
 const ROWS: usize = 50;
-/// How many pages are read for one page of never-used skills.
-const READS: usize = 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -96,22 +94,16 @@ async fn skipped(me: &Caller, space: &Space) -> Answer {
 }
 
 async fn rows(me: &Caller, space: &Space, filter: &Filter) -> Answer {
-    let (mut found, mut next) = (Vec::new(), filter.cursor.clone());
     let query = SkillQuery {
         deleted: filter.show == "deleted",
         off: filter.show == "off",
+        never_used: filter.show == "unused",
         containing: filter.q.trim().to_owned(),
         ..SkillQuery::default()
     };
-    for _ in 0..READS {
-        let page = me.skills(&space.name, &query, &PageRequest { cursor: next, limit: Some(ROWS) }).await?;
-        found.extend(with_stats(me, space, page.items).await?);
-        found.retain(|(_, stats)| filter.show != "unused" || stats.uses == 0);
-        next = page.next;
-        if next.is_none() || found.len() >= ROWS {
-            break;
-        }
-    }
+    let request = PageRequest { cursor: filter.cursor.clone(), limit: Some(ROWS) };
+    let Page { items, next } = me.skills(&space.name, &query, &request).await?;
+    let found = with_stats(me, space, items).await?;
     let searches = filter.show.is_empty() && !query.containing.is_empty() && next.is_none();
     let (mut related, note) = if searches { search(me, space, &filter.q).await? } else { Default::default() };
     related.retain(|(skill, _)| !skill.name.contains(&query.containing.to_lowercase()));

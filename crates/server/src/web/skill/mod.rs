@@ -118,7 +118,7 @@ impl Shown {
                     button type="button" data-api={ "POST " (space_url(&space.name, "/copy")) } data-body=(json!({"id": summary.id}))
                         data-then=(space_url(&space.name, "/skill/{name}")) { (icons::COPY) "Copy to this space" }
                 }
-                @if summary.enabled && summary.user_invocable && !summary.deleted && !space.archived {
+                @if summary.is_active() && summary.user_invocable && !space.archived {
                     a.button.primary href={ (space_url(&space.name, "?skill=")) (escaped(&summary.name)) } { (icons::CHAT) "Use in a chat" }
                 }
                 button.square type="button" popovertarget="skill-menu" aria-label="More" { (icons::MORE) }
@@ -156,7 +156,7 @@ async fn by_name(visit: Visit, Path((space, name)): Path<(String, String)>) -> A
     let missing = || {
         Error::new(Code::SkillNotFound, "No skill has this name now. It may have been renamed or deleted.")
     };
-    let skill = namesakes.into_iter().min_by_key(|skill| skill.source).ok_or_else(missing)?;
+    let skill = namesakes.into_iter().min_by_key(|skill| !skill.is_active()).ok_or_else(missing)?;
     Ok(visit.site.redirect(&skill_url(&skill.id, &space, "")))
 }
 

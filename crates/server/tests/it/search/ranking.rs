@@ -263,3 +263,15 @@ async fn a_description_that_can_hardly_be_told_from_another_is_pointed_out() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_shutdown_ends_the_embedding_of_a_library() {
+    let embedder = Thesaurus::new(Mood::Hangs);
+    let server = Server::start(
+        app(&agreeable(0)).skill_resolver(filler(20)).list_budget(100).embedder(embedder.clone()),
+    )
+    .await;
+    status_once(&server.rest(), |_| embedder.mood.receiver_count() > 0).await;
+    server.app.shut_down(Duration::ZERO).await;
+    assert_eq!(embedder.mood.receiver_count(), 0);
+}
