@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{anyhow, ensure};
 use knowhow::{BackupError, Database};
 
-use crate::client::Access;
-use crate::settings::{AppArgs, Settings, variable};
+use crate::env::variable;
+use crate::settings::{Access, AppArgs, Storage};
 use crate::terminal::{self, count};
 
 #[derive(clap::Args)]
@@ -29,13 +29,13 @@ pub(crate) struct RestoreArgs {
 }
 
 pub(crate) async fn backup(BackupArgs { file, app }: BackupArgs) -> anyhow::Result<()> {
-    let rows = knowhow::backup(&database(app, Access::Read)?, &file).await?;
+    let rows = knowhow::backup(&database(&app, Access::Read)?, &file).await?;
     terminal::note(format_args!("Saved {} in {}.", count(rows, "row"), file.display()));
     Ok(())
 }
 
 pub(crate) async fn restore(RestoreArgs { file, replace, app }: RestoreArgs) -> anyhow::Result<()> {
-    let restored = knowhow::restore(&database(app, Access::Write)?, &file, replace).await;
+    let restored = knowhow::restore(&database(&app, Access::Write)?, &file, replace).await;
     let rows = restored.map_err(|error| match error {
         BackupError::NotEmpty => anyhow!("{error} Back it up first, and then add --replace."),
         _ => error.into(),
@@ -44,12 +44,12 @@ pub(crate) async fn restore(RestoreArgs { file, replace, app }: RestoreArgs) -> 
     Ok(())
 }
 
-fn database(app: AppArgs, access: Access) -> anyhow::Result<Database> {
+fn database(app: &AppArgs, access: Access) -> anyhow::Result<Database> {
     ensure!(
         app.names_local_data() || variable("KNOWHOW_SERVER").is_none(),
         "KNOWHOW_SERVER is set, but this command doesn't go through a server. Give --database URL or --data DIR."
     );
-    let database = Settings::new(app)?.database(access)?;
+    let database = Storage::resolve(app, &app.read_config()?)?.prepare_database(access)?;
     ensure!(
         database != Database::Memory,
         "There is no stored database here. Give --database URL or --data DIR."

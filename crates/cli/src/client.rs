@@ -1,6 +1,6 @@
 //! Commands speak REST: to a server, or to the same router in this process on a local data folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
@@ -8,7 +8,7 @@ use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, IF_MATCH};
 use axum::http::{Method, Request};
 use axum::{Extension, Router};
 use knowhow::model::is_loopback;
-use knowhow::{AgentInfo, Builder, Code, Knowhow, Me, Page, PageRequest};
+use knowhow::{AgentInfo, Code, Knowhow, Me, Page, PageRequest, UnusedSkill};
 use knowhow_mcp_client::Servers;
 use knowhow_server::Refusal;
 use reqwest::{Response, Url};
@@ -16,27 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower::ServiceExt;
 
-use crate::config;
-use crate::models::ModelArgs;
-use crate::settings::{AppArgs, Settings, variable};
-
-/// Which Knowhow a command works on.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Where")]
-pub(crate) struct Target {
-    /// A server to use instead of the local data folder. Its token is read from KNOWHOW_TOKEN [env: KNOWHOW_SERVER]
-    #[arg(long, value_name = "URL", conflicts_with_all = ["skills", "database"])]
-    server: Option<String>,
-    #[command(flatten)]
-    app: AppArgs,
-}
-
-/// Whether a command may make the data folder.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Access {
-    Read,
-    Write,
-}
+use crate::terminal;
 
 pub(crate) struct Client {
     base: Url,
@@ -52,70 +32,30 @@ enum Transport {
     Remote { http: reqwest::Client, token: String },
 }
 
-impl Target {
-    pub(crate) async fn connect(self, access: Access) -> anyhow::Result<Client> {
-        self.open(access, None, Builder::read_skills_once).await
-    }
-
-    pub(crate) fn is_remote(&self) -> bool {
-        self.server().is_some()
-    }
-
-    /// For running turns. `models` are for a local app: a server has its own. A chat that `lasts` sees edits in the
-    /// folders of skills.
-    pub(crate) async fn connect_to_chat(self, models: ModelArgs, lasts: bool) -> anyhow::Result<Client> {
-        self.open(Access::Write, Some(models), if lasts { |app| app } else { Builder::read_skills_once })
-            .await
-    }
-
-    /// For a command that runs until it is stopped, and so sees edits in the folders of skills.
-    pub(crate) async fn connect_for_long(self) -> anyhow::Result<Client> {
-        self.open(Access::Read, None, |app| app).await
-    }
-
-    async fn open(
-        self,
-        access: Access,
-        models: Option<ModelArgs>,
-        adjust: fn(Builder) -> Builder,
-    ) -> anyhow::Result<Client> {
-        let (server, mut settings) = (self.server(), Settings::new(self.app)?);
-        if let Some(server) = server {
-            return Client::remote(&server, &settings);
-        }
-        if models.is_some() {
-            settings.config.servers = config::connect_servers(&settings).await?;
-        }
-        let app = adjust(settings.builder(models)?).database(settings.database(access)?).build().await?;
-        let router = knowhow_server::router(&app).layer(Extension(app.owner()));
-        let place =
-            std::path::absolute(settings.data_folder().unwrap_or_else(|_| ".".into()))?.display().to_string();
-        Ok(Client {
-            place,
-            skills_dirs: settings.skills_dirs(),
-            base: "http://localhost".parse()?,
-            transport: Transport::Local { router, app, servers: settings.config.servers },
-        })
-    }
-
-    /// A flag that names local data beats the variable.
-    fn server(&self) -> Option<String> {
-        self.server.clone().or_else(|| variable("KNOWHOW_SERVER").filter(|_| !self.app.names_local_data()))
-    }
-}
-
 impl Client {
-    fn remote(server: &str, settings: &Settings) -> anyhow::Result<Self> {
+    /// Calls `app` as its owner.
+    pub(crate) fn local(
+        app: Knowhow,
+        servers: Servers,
+        data_folder: &Path,
+        skills_dirs: Vec<PathBuf>,
+    ) -> anyhow::Result<Self> {
+        let router = knowhow_server::router(&app).layer(Extension(app.owner()));
+        let (base, place) = ("http://localhost".parse()?, data_folder.display().to_string());
+        Ok(Self { base, place, skills_dirs, transport: Transport::Local { router, app, servers } })
+    }
+
+    /// Without a token, a server on this machine gets the one in the data folder.
+    pub(crate) fn remote(
+        server: &str,
+        token: Option<String>,
+        data_folder: Option<PathBuf>,
+    ) -> anyhow::Result<Self> {
         let base = Url::parse(server).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base = base.context("The server's URL must look like http://127.0.0.1:8787.")?;
         // The local owner's token goes to no other machine.
-        let own = || {
-            std::fs::read_to_string(settings.data_folder().ok()?.join("token"))
-                .ok()
-                .filter(|_| is_loopback(&base))
-        };
-        let token =
-            variable("KNOWHOW_TOKEN").or_else(own).context("The server needs a token. Set KNOWHOW_TOKEN.")?;
+        let own = || std::fs::read_to_string(data_folder?.join("token")).ok().filter(|_| is_loopback(&base));
+        let token = token.or_else(own).context("The server needs a token. Set KNOWHOW_TOKEN.")?;
         let http = http_client(&base).redirect(reqwest::redirect::Policy::none()).build()?;
         let place = base.origin().ascii_serialization() + base.path().trim_end_matches('/');
         let transport = Transport::Remote { http, token: token.trim().to_owned() };
@@ -175,6 +115,19 @@ impl Client {
         match given {
             Some(space) => Ok(space),
             None => self.me().await?.space.context("You are in no space yet. Ask a manager to add you."),
+        }
+    }
+
+    /// Only managers are told of these, and for others there is nothing to report.
+    pub(crate) async fn warn_of_unused(&self, space: &str, name: Option<&str>) {
+        let unused: Vec<UnusedSkill> =
+            self.all(&["spaces", space, "unused-skills"], &()).await.unwrap_or_default();
+        for unused in unused.iter().filter(|unused| name.is_none_or(|name| unused.name == name)) {
+            terminal::warning(format_args!(
+                "{}: {}",
+                unused.path.as_ref().unwrap_or(&unused.name),
+                unused.problem.message
+            ));
         }
     }
 }
@@ -270,4 +223,9 @@ pub(crate) fn find_agent(agents: &[AgentInfo], key: Option<&str>) -> anyhow::Res
             key.map_or("Name an agent with --agent.".to_owned(), |key| format!("No agent {key:?} here."));
         anyhow!("{lack} The agents: {names}.")
     })
+}
+
+/// The code of a refusal.
+pub(crate) fn code_of(error: &anyhow::Error) -> Option<Code> {
+    error.downcast_ref::<knowhow::Error>().map(|error| error.code)
 }

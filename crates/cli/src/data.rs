@@ -2,15 +2,9 @@
 
 use std::fs;
 use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Context;
-use etcetera::BaseStrategy;
-
-pub(crate) fn default_folder() -> anyhow::Result<PathBuf> {
-    let base = etcetera::choose_base_strategy().context("There is no home folder. Give --data DIR")?;
-    Ok(base.data_dir().join("knowhow"))
-}
 
 pub(crate) fn create(folder: &Path) -> anyhow::Result<()> {
     let mut builder = fs::DirBuilder::new();

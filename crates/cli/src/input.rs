@@ -1,4 +1,4 @@
-//! Files that a user names, and standard input for `-`.
+//! Files that a user names, standard input for `-`, and what they type.
 
 use std::io::Read;
 use std::path::Path;
@@ -34,4 +34,9 @@ pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
         anyhow!("{}, line {}: {}", path.display(), problem.line.unwrap_or(1), problem.message)
     };
     Ok(decode(&bytes).map_err(not_text)?.into_owned())
+}
+
+/// The first word, and the rest.
+pub(crate) fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(first, rest)| (first, rest.trim_start()))
 }

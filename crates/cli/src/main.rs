@@ -5,21 +5,23 @@
     reason = "doc comments here are help text, which shows backticks as they are"
 )]
 
+mod app;
 mod backup;
 mod chat;
 mod client;
 mod config;
 mod data;
-mod embedder;
+mod env;
 mod input;
 mod mcp;
-mod models;
 mod output;
 mod running;
 mod serve;
 mod settings;
+mod signals;
 mod skill;
 mod space;
+mod target;
 mod telemetry;
 mod terminal;
 mod user;

@@ -7,7 +7,8 @@ use anyhow::ensure;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::client::{Client, Target};
+use crate::client::Client;
+use crate::target::Target;
 
 /// What the endpoint takes.
 const MESSAGE_BYTES: u64 = 4 << 20;

@@ -1,50 +1,25 @@
 //! A server from its start to its end: its caps, its replicas and its shutdown.
 
-use std::num::NonZeroU32;
 use std::time::Duration;
 
 use axum::Router;
-use knowhow::{Comparison, Knowhow, Limits, Replica};
+use knowhow::{Comparison, Knowhow, Replica};
 use knowhow_server::Listening;
-use serde::Deserialize;
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 
-use crate::settings::parsed;
+use crate::signals::stop_signal;
 
-/// With the seconds that follow it, less than the 30 that Kubernetes gives.
-const GRACE_SECONDS: u32 = 20;
 /// How long to wait for a database that doesn't answer, at each step of a shutdown.
 const LAST_WRITES: Duration = Duration::from_secs(2);
 
-/// The `[limits]` table.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct LimitsTable {
-    connections: Option<NonZeroU32>,
-    user_connections: Option<NonZeroU32>,
-    user_turns: Option<NonZeroU32>,
-    shutdown_seconds: Option<u32>,
-}
-
 pub(crate) struct Running {
-    pub(crate) limits: Limits,
     listening: Listening,
     grace: Duration,
 }
 
 impl Running {
-    pub(crate) fn new(table: LimitsTable) -> anyhow::Result<Self> {
-        let cap = |name, given: Option<NonZeroU32>| anyhow::Ok(parsed(name)?.or(given).map(NonZeroU32::get));
-        let (mut limits, mut listening) = (Limits::default(), Listening::default());
-        for (name, given, limit) in [
-            ("KNOWHOW_USER_CONNECTIONS", table.user_connections, &mut limits.user_connections),
-            ("KNOWHOW_USER_TURNS", table.user_turns, &mut limits.user_turns),
-        ] {
-            *limit = cap(name, given)?.map_or(*limit, |most| most as usize);
-        }
-        listening.connections =
-            cap("KNOWHOW_CONNECTIONS", table.connections)?.unwrap_or(listening.connections);
+    pub(crate) fn new(mut listening: Listening, grace: Duration) -> Self {
         // Each client may have a second connection open for it, to the model. Many systems start with 1,024 files.
         let wanted = u64::from(listening.connections) * 2 + 256;
         if let Ok(files) = rlimit::increase_nofile_limit(wanted)
@@ -56,8 +31,7 @@ impl Running {
                 listening.connections
             );
         }
-        let seconds = parsed("KNOWHOW_SHUTDOWN_SECONDS")?.or(table.shutdown_seconds).unwrap_or(GRACE_SECONDS);
-        Ok(Self { limits, listening, grace: Duration::from_secs(seconds.into()) })
+        Self { listening, grace }
     }
 
     /// Serves until `stop`, and on until the running turns have ended: their clients may still confirm or cancel.
@@ -119,19 +93,5 @@ async fn keep_comparing(replica: Option<&mut Replica>) {
             Err(error) => tracing::warn!("this replica couldn't be compared with the others: {error}"),
         }
         sleep(Replica::INTERVAL).await;
-    }
-}
-
-/// Ctrl-C, or a service manager's SIGTERM.
-pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    cfg_select! {
-        unix => {
-            use tokio::signal::unix::{SignalKind, signal};
-            let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-            Ok(async move {
-                tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            })
-        }
-        _ => Ok(async { drop(tokio::signal::ctrl_c().await) }),
     }
 }

@@ -8,15 +8,12 @@ use knowhow::model::OfflineModel;
 use knowhow::{Database, PageRequest, SkillQuery};
 use tokio::net::TcpListener;
 
-use crate::client::Access;
 use crate::data;
-use crate::models::{ModelArgs, NO_MODEL};
-use crate::running::{Running, stop_signal};
-use crate::settings::{AppArgs, Settings, parsed, variable};
+use crate::running::Running;
+use crate::settings::{Access, AppArgs, ModelArgs, NO_MODEL, ServerSettings, Settings};
+use crate::signals::stop_signal;
 use crate::telemetry::{LogFormat, Telemetry};
 use crate::terminal::{self, BOLD};
-
-const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
 
 #[derive(clap::Args)]
 #[group(id = "serve")]
@@ -34,27 +31,26 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut settings = Settings::new(args.app)?;
-    let log_format =
-        args.log_format.or(parsed("KNOWHOW_LOG_FORMAT")?).or(settings.config.log_format).unwrap_or_default();
+    let config = args.app.read_config()?;
+    let ServerSettings { address, log_format, owner_token, limits, listening, grace } =
+        ServerSettings::resolve(args.listen, args.log_format, &config)?;
     let telemetry = Telemetry::start(log_format)?;
-    let running = Running::new(settings.config.limits)?;
-    settings.config.servers = crate::config::connect_servers(&settings).await?;
-    let builder = settings.builder(Some(args.model))?.limits(running.limits);
-    let (token, token_place) = if let Some(token) = variable("KNOWHOW_TOKEN") {
+    let running = Running::new(listening, grace);
+    let config_path = config.path.clone();
+    let settings = Settings::resolve(&args.app, Some(args.model), config)?;
+    let (builder, servers) = crate::app::builder(&settings).await?;
+    let (token, token_place) = if let Some(token) = owner_token {
         (token, "KNOWHOW_TOKEN".to_owned())
     } else {
-        let path = settings.data_folder()?.join("token");
+        let path = settings.storage.required_folder()?.join("token");
         (data::owner_token(&path)?, path.display().to_string())
     };
-    let database = settings.database(Access::Write)?;
+    let database = settings.storage.prepare_database(Access::Write)?;
     let has_replicas = matches!(database, Database::Postgres(_));
-    let app = builder.database(database).owner_token(&token).build().await?;
+    let app = builder.limits(limits).database(database).owner_token(&token).build().await?;
     let stop = stop_signal()?;
 
-    let address = args.listen.or_else(|| variable("KNOWHOW_LISTEN")).or(settings.config.listen);
-    let address = address.as_deref().unwrap_or(DEFAULT_ADDRESS);
-    let listener = TcpListener::bind(address).await;
+    let listener = TcpListener::bind(&address).await;
     let listener =
         listener.with_context(|| format!("Can't listen on {address} (choose another with --listen)"))?;
 
@@ -83,7 +79,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         format!("  skills  {}", skills.entries().len()),
         format!("  model   {}", if models == OfflineModel::NAME { NO_MODEL } else { &models }),
     ];
-    lines.extend(settings.config_path.map(|path| format!("  config  {}", path.display())));
+    lines.extend(config_path.map(|path| format!("  config  {}", path.display())));
     if log_format == LogFormat::Json {
         tracing::info!(%address, skills = skills.entries().len(), models, "Knowhow is serving");
     } else {
@@ -96,7 +92,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         () = running.serve(&app, (listener, router), has_replicas.then(|| app.replica()), stop) => {}
         never = prepare_search(&app) => never,
     }
-    settings.config.servers.close().await;
+    servers.close().await;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -2,8 +2,10 @@ use knowhow::{Member, Role, Space, SpacePatch};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::{Access, Client, Target};
+use crate::client::Client;
 use crate::output::{Output, word};
+use crate::settings::Access;
+use crate::target::Target;
 use crate::terminal::count;
 
 #[derive(clap::Args)]

@@ -21,7 +21,7 @@ use tracing_subscriber::Layer;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::settings::variable;
+use crate::env::variable;
 
 const TRACEPARENT: &str = "traceparent";
 /// How long the last spans may take to be sent.

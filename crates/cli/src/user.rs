@@ -2,9 +2,11 @@ use knowhow::{IssuedToken, NewGuestToken, NewToken, Token, User};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::client::{Access, Client, Target};
+use crate::client::Client;
 use crate::output::{Output, confirm};
+use crate::settings::Access;
 use crate::space::add_member;
+use crate::target::Target;
 use crate::terminal;
 
 #[derive(clap::Args)]

@@ -6,11 +6,13 @@ use anyhow::{bail, ensure};
 use knowhow::{Code, SkillName, Space};
 
 use super::screen::{self, ACCENT, DIM, PLAIN};
-use super::session::{Session, code_of};
+use super::session::Session;
 use super::turn::{Ending, Replies};
 use super::wrap::Wrap;
-use crate::client::find_agent;
+use crate::client::{code_of, find_agent};
+use crate::input::first_word;
 use crate::output::word;
+use crate::signals::interrupt;
 use crate::terminal::{BOLD, count, printable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,14 +89,6 @@ impl<'a> Line<'a> {
             None => Self::Message(text),
         }
     }
-}
-
-pub(super) fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(first, rest)| (first, rest.trim_start()))
-}
-
-pub(super) async fn interrupt() {
-    let _ = tokio::signal::ctrl_c().await;
 }
 
 impl Session {

@@ -18,10 +18,11 @@ use rustyline::validate::Validator;
 use rustyline::{Behavior, Cmd, ColorMode, CompletionType, Config, Context, KeyCode, KeyEvent, Modifiers};
 use tokio::task::JoinSet;
 
-use super::commands::{COMMANDS, first_word};
+use super::commands::COMMANDS;
 use super::screen::{self, ACCENT, DIM, clipped};
 use super::session::Session;
 use crate::client::Client;
+use crate::input::first_word;
 use crate::terminal::printable;
 
 const REMEMBERED_LINES: usize = 1000;

@@ -3,10 +3,11 @@
 //! A parser needs a whole block. This holds back only a word, an open span, a line of code or a table.
 
 use std::fmt::Write;
+use std::io::{self, IsTerminal};
 
 use clap::builder::styling::Style;
 
-use super::screen::{ACCENT, DIM};
+use super::screen::{self, ACCENT, DIM};
 use super::wrap::{Wrap, width_of};
 use crate::terminal::{BOLD, printable};
 
@@ -30,6 +31,11 @@ pub(super) struct Markdown {
 }
 
 impl Markdown {
+    /// A renderer for a reply, unless the output is a pipe or a file.
+    pub(super) fn for_terminal() -> Option<Self> {
+        io::stdout().is_terminal().then(|| Self::new(screen::width(), screen::is_styled()))
+    }
+
     pub(super) fn new(width: usize, is_styled: bool) -> Self {
         Self { wrap: Wrap::new(width), is_styled, ..Self::default() }
     }

@@ -23,11 +23,11 @@ use tokio::sync::mpsc;
 
 use self::commands::{Flow, Line};
 use self::editor::Editor;
-use self::session::Session;
+use self::session::{Session, Start};
 use self::turn::{Ending, Replies};
-use crate::client::Target;
-use crate::models::{ModelArgs, NO_MODEL};
-use crate::running::stop_signal;
+use crate::settings::{ModelArgs, NO_MODEL};
+use crate::signals::stop_signal;
+use crate::target::Target;
 use crate::terminal;
 
 /// What a shell reports for a program that Ctrl-C ended.
@@ -52,22 +52,6 @@ pub(crate) struct Args {
     model: ModelArgs,
     #[command(flatten)]
     target: Target,
-}
-
-#[derive(clap::Args)]
-struct Start {
-    /// Who answers [default: the default agent]
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// The space of a new conversation [default: your own]
-    #[arg(long, value_name = "NAME", conflicts_with = "conversation")]
-    space: Option<String>,
-    /// A conversation to go on with [default: a new one]
-    #[arg(long, value_name = "ID")]
-    conversation: Option<String>,
-    /// Go on with the space's latest conversation
-    #[arg(short = 'c', long = "continue", conflicts_with = "conversation")]
-    latest: bool,
 }
 
 pub(crate) async fn run(

@@ -6,32 +6,18 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use knowhow::{ChatMessage, Conversation, Page, Speaker, Uuid};
 
-use super::commands::interrupt;
+use super::markdown::Markdown;
 use super::screen::{self, ACCENT, DIM, PLAIN, clipped, number};
-use super::session::Session;
+use super::session::{LISTED, Session, latest_conversations};
 use super::turn::{self, Replies};
 use super::wrap::{width_of, wrapped};
-use crate::client::{Client, find_agent};
+use crate::client::find_agent;
+use crate::signals::interrupt;
 use crate::terminal::{count, printable};
 
-const LISTED: usize = 15;
 const RECALLED: usize = 6;
 /// Of each message that is recalled, but for the last.
 const RECALLED_LINES: usize = 12;
-
-/// The caller's latest conversations that have `words`.
-pub(super) async fn find(
-    client: &Client,
-    space: Option<&str>,
-    words: &str,
-) -> anyhow::Result<Vec<Conversation>> {
-    let call = client.get(&["conversations"]).query(&[
-        ("space", space),
-        ("query", Some(words)),
-        ("started", Some("true")),
-    ]);
-    Ok(call.query(&[("limit", LISTED)]).json::<Page<Conversation>>().await?.items)
-}
 
 impl Session {
     pub(super) async fn resume(&mut self, words: &str) -> anyhow::Result<()> {
@@ -54,7 +40,7 @@ impl Session {
         }
         if let Some(at) = words.parse::<usize>().ok().filter(|at| (1..=LISTED).contains(at)) {
             if self.numbered.is_empty() {
-                self.numbered = find(&self.client, None, "").await?;
+                self.numbered = latest_conversations(&self.client, None, "").await?;
             }
             let chosen = self
                 .numbered
@@ -64,7 +50,7 @@ impl Session {
             self.numbered.clear();
             return Ok(Some(chosen));
         }
-        self.numbered = find(&self.client, None, words).await?;
+        self.numbered = latest_conversations(&self.client, None, words).await?;
         if !words.is_empty() {
             ensure!(
                 !self.numbered.is_empty(),
@@ -132,7 +118,7 @@ fn rendered(message: &ChatMessage) -> String {
         let text = wrapped(&message.text, PLAIN, "  ", screen::width());
         return format!("{ACCENT}>{ACCENT:#}{}", text.get(1..).unwrap_or("\n"));
     }
-    match screen::markdown() {
+    match Markdown::for_terminal() {
         Some(mut markdown) => markdown.push(&message.text) + &markdown.finish(),
         None => format!("{}\n", printable(message.text.trim_end())),
     }

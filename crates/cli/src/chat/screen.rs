@@ -8,7 +8,6 @@ use clap::builder::styling::{AnsiColor, Style};
 use knowhow::{Preview, PreviewFormat};
 use unicode_width::UnicodeWidthChar;
 
-use super::markdown::Markdown;
 use super::wrap::wrapped;
 use crate::terminal::{self, BOLD, printable};
 
@@ -28,11 +27,6 @@ pub(super) fn width() -> usize {
 
 pub(super) fn is_styled() -> bool {
     AutoStream::choice(&io::stdout()) != ColorChoice::Never
-}
-
-/// A renderer for a reply, unless the output is a pipe or a file.
-pub(super) fn markdown() -> Option<Markdown> {
-    io::stdout().is_terminal().then(|| Markdown::new(width(), is_styled()))
 }
 
 /// `styled` has no escape sequence but our own styles.

@@ -3,13 +3,31 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use knowhow::{AgentInfo, Code, Conversation, Space, Uuid};
+use knowhow::{AgentInfo, Conversation, Page, Space, Uuid};
 use knowhow_server::TurnRequest;
 use serde_json::json;
 
-use super::Start;
 use super::turn::{self, Ending, Replies};
-use crate::client::{Client, find_agent};
+use crate::client::{Client, code_of, find_agent};
+
+/// How many conversations `/resume` lists.
+pub(super) const LISTED: usize = 15;
+
+#[derive(clap::Args)]
+pub(super) struct Start {
+    /// Who answers [default: the default agent]
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The space of a new conversation [default: your own]
+    #[arg(long, value_name = "NAME", conflicts_with = "conversation")]
+    space: Option<String>,
+    /// A conversation to go on with [default: a new one]
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
+    /// Go on with the space's latest conversation
+    #[arg(short = 'c', long = "continue", conflicts_with = "conversation")]
+    latest: bool,
+}
 
 pub(super) struct Session {
     pub(super) client: Arc<Client>,
@@ -39,7 +57,7 @@ impl Session {
             client.space(resumed.as_ref().map(|resumed| resumed.space.clone()).or(start.space)).await?;
         let space = client.get(&["spaces", &space]).json::<Space>().await?.name;
         if start.latest {
-            let latest = super::resume::find(&client, Some(&space), "").await?.into_iter().next();
+            let latest = latest_conversations(&client, Some(&space), "").await?.into_iter().next();
             resumed = Some(latest.with_context(|| format!("You have no conversation in {space} yet."))?);
         }
         let agent = find_agent(
@@ -90,7 +108,16 @@ impl Session {
     }
 }
 
-/// The code of a refusal.
-pub(super) fn code_of(error: &anyhow::Error) -> Option<Code> {
-    error.downcast_ref::<knowhow::Error>().map(|error| error.code)
+/// The caller's latest conversations that have `words`.
+pub(super) async fn latest_conversations(
+    client: &Client,
+    space: Option<&str>,
+    words: &str,
+) -> anyhow::Result<Vec<Conversation>> {
+    let call = client.get(&["conversations"]).query(&[
+        ("space", space),
+        ("query", Some(words)),
+        ("started", Some("true")),
+    ]);
+    Ok(call.query(&[("limit", LISTED)]).json::<Page<Conversation>>().await?.items)
 }

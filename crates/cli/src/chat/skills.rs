@@ -6,11 +6,11 @@ use std::io::{self, IsTerminal};
 use anyhow::ensure;
 use knowhow::{AgentInfo, SkillQuery, SkillSummary, UnusedSkill};
 
-use super::commands::first_word;
 use super::screen::{self, DIM, PLAIN, number};
 use super::session::Session;
 use super::wrap::wrapped;
 use crate::client::Client;
+use crate::input::first_word;
 use crate::output::word;
 use crate::terminal::{BOLD, count, printable};
 

@@ -164,7 +164,7 @@ impl<'a> View<'a> {
         }
         if self.was_text != Some(true) {
             self.begin(true)?;
-            self.markdown = screen::markdown();
+            self.markdown = Markdown::for_terminal();
         }
         if let Some(markdown) = &mut self.markdown {
             return screen::print(&markdown.push(text));
@@ -237,7 +237,7 @@ impl<'a> View<'a> {
         let call = self.client.post(&["conversations", &self.conversation.to_string(), "confirm"]);
         match call.with(&json!({"id": id, "approved": approved})).send().await {
             // It has lapsed, or was answered elsewhere. The call's result will say which.
-            Err(error) if super::session::code_of(&error) == Some(Code::NoPendingConfirmation) => Ok(()),
+            Err(error) if crate::client::code_of(&error) == Some(Code::NoPendingConfirmation) => Ok(()),
             sent => sent.map(drop),
         }
     }

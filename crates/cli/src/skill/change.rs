@@ -6,7 +6,8 @@ use knowhow::{Created, Likeness, LookAlike, NewFile, NewSkill, Page, SkillDetail
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Prefer, Space, editor};
+use super::editor;
+use super::space::{Prefer, Space};
 use crate::input::read_file;
 use crate::output::confirm;
 

@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Context, anyhow, ensure};
 use knowhow::{SkillPatch, format};
 
+use crate::env::variable;
 use crate::output::can_ask;
-use crate::settings::variable;
 use crate::terminal;
 
 /// Lets the user edit `text`, and gives the result to `save`. If that fails, what they wrote is kept.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use serde_json::json;
 
-use super::{Prefer, Space};
+use super::space::{Prefer, Space};
 use crate::output::progress;
 use crate::terminal;
 

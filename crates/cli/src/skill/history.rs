@@ -1,6 +1,6 @@
 use knowhow::{Diff, Restore, Revision, SkillDetail};
 
-use super::{Prefer, Space};
+use super::space::{Prefer, Space};
 use crate::output::word;
 use crate::terminal;
 

@@ -8,8 +8,8 @@ use anyhow::ensure;
 use knowhow::format::{Packer, Severity};
 use knowhow::{ImportItem, ImportOptions, ImportOutcome, ImportReport, OnConflict, Role, SkillQuery};
 
-use super::Space;
 use super::source::Source;
+use super::space::Space;
 use crate::output::{can_ask, confirm, progress, word};
 use crate::terminal::{self, BOLD, printable};
 

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::Space;
+use super::space::Space;
 use crate::input::read_text;
 use crate::output::progress;
 use crate::terminal;

@@ -1,8 +1,7 @@
-use knowhow::{SkillDetail, SkillQuery, SkillSummary, Source, UnusedSkill};
+use knowhow::{SkillDetail, SkillQuery, SkillSummary, Source};
 use serde_json::json;
 
-use super::{Prefer, Space};
-use crate::client::Client;
+use super::space::{Prefer, Space};
 use crate::output::word;
 use crate::terminal::{self, count};
 
@@ -68,21 +67,6 @@ impl Space {
         }
         let end = if skill.instructions.ends_with('\n') { "" } else { "\n" };
         Ok(terminal::content(format!("{}{end}", skill.instructions).as_bytes())?)
-    }
-}
-
-impl Client {
-    /// Only managers are told of these, and for others there is nothing to report.
-    pub(crate) async fn warn_of_unused(&self, space: &str, name: Option<&str>) {
-        let unused: Vec<UnusedSkill> =
-            self.all(&["spaces", space, "unused-skills"], &()).await.unwrap_or_default();
-        for unused in unused.iter().filter(|unused| name.is_none_or(|name| unused.name == name)) {
-            terminal::warning(format_args!(
-                "{}: {}",
-                unused.path.as_ref().unwrap_or(&unused.name),
-                unused.problem.message
-            ));
-        }
     }
 }
 

@@ -5,6 +5,7 @@ mod check;
 mod config;
 mod connect;
 mod home;
+mod imports;
 mod manage;
 mod pull;
 mod scenario;

@@ -13,12 +13,12 @@ use knowhow::model::OfflineModel;
 use knowhow::{SearchRequest, SkillQuery, Trial, TrialRequest};
 
 use self::cases::Expected;
-use self::report::{Outcome, Report};
-use super::Space;
+use self::report::{Outcome, Report, Thresholds};
 use super::search::AT_ONCE;
+use super::space::Space;
 use crate::client::find_agent;
-use crate::models::ModelArgs;
 use crate::output::progress;
+use crate::settings::ModelArgs;
 use crate::terminal;
 
 const TOP: usize = 5;
@@ -40,16 +40,8 @@ pub(super) struct Args {
     /// The model's API, up to and including /v1
     #[arg(long, value_name = "URL", requires = "model")]
     model_url: Option<String>,
-    /// Fail if less than this share of the cases that need a skill find it
-    #[arg(long, value_name = "SHARE", default_value_t = 1.0, value_parser = share)]
-    min_hits: f64,
-    /// Fail if more than this share of the other cases get a skill that they shouldn't
-    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
-    max_false: f64,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("a share is a number from 0 to 1")
+    #[command(flatten)]
+    thresholds: Thresholds,
 }
 
 impl Args {
@@ -88,7 +80,7 @@ impl Space {
         drop(spinner);
         let outcome = |((query, expected), (found, triggered))| Outcome { query, expected, found, triggered };
         let outcomes: Vec<_> = queries.into_iter().zip(expected).zip(answers).map(outcome).collect();
-        let report = Report::new(&outcomes, measured, &args);
+        let report = Report::new(&outcomes, measured, args.model.is_some(), &args.thresholds);
         self.output.done(&report, report.words())?;
         Ok(if report.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

@@ -4,11 +4,24 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use super::Args;
 use super::cases::Expected;
 use crate::skill::search::{rounded, shortened};
 
 const SHOWN_MISSES: usize = 30;
+
+#[derive(clap::Args)]
+pub(super) struct Thresholds {
+    /// Fail if less than this share of the cases that need a skill find it
+    #[arg(long, value_name = "SHARE", default_value_t = 1.0, value_parser = share)]
+    min_hits: f64,
+    /// Fail if more than this share of the other cases get a skill that they shouldn't
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
+    max_false: f64,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("a share is a number from 0 to 1")
+}
 
 #[derive(Serialize)]
 pub(super) struct Outcome {
@@ -63,7 +76,12 @@ pub(super) struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn new(outcomes: &'a [Outcome], measured: String, args: &Args) -> Self {
+    pub(super) fn new(
+        outcomes: &'a [Outcome],
+        measured: String,
+        has_model: bool,
+        thresholds: &Thresholds,
+    ) -> Self {
         let (none, some): (Vec<_>, Vec<_>) =
             outcomes.iter().partition(|case| case.expected.right().is_empty());
         let rate = |cases: &[&Outcome], counts: fn(&Outcome) -> bool| {
@@ -71,11 +89,11 @@ impl<'a> Report<'a> {
                 cases.iter().fold((0.0, 0.0), |(n, all), case| (n + f64::from(counts(case)), all + 1.0));
             (!cases.is_empty()).then(|| counted / all)
         };
-        let of_search = |counts| rate(&some, counts).filter(|_| args.model.is_none()).map(rounded);
+        let of_search = |counts| rate(&some, counts).filter(|_| !has_model).map(rounded);
         let (hits, false_triggers) = (rate(&some, Outcome::passes), rate(&none, |case| !case.passes()));
         Self {
-            passed: hits.is_none_or(|rate| rate >= args.min_hits)
-                && false_triggers.is_none_or(|rate| rate <= args.max_false),
+            passed: hits.is_none_or(|rate| rate >= thresholds.min_hits)
+                && false_triggers.is_none_or(|rate| rate <= thresholds.max_false),
             measured,
             needing_a_skill: some.len(),
             needing_none: none.len(),

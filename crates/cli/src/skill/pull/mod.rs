@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use self::disk::{Change, Folder, overlap};
 use self::record::{Pulled, Record};
-use super::Space;
+use super::space::Space;
 use crate::output::{progress, word};
 use crate::terminal;
 

@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
 
-use super::{Fetched, pack, without_secrets};
+use super::fetched::{Fetched, pack};
+use super::secrets::without_secrets;
 
 pub(super) fn fetch(url: &str, reference: &str, path: &str) -> anyhow::Result<Fetched> {
     let temporary = tempfile::tempdir()?;

@@ -12,8 +12,8 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Fetched;
-use super::web::Downloader;
+use super::download::Downloader;
+use super::fetched::Fetched;
 
 const PLACES: [&str; 2] = [".well-known/agent-skills/index.json", ".well-known/skills/index.json"];
 const AT_ONCE: usize = 4;

@@ -1,7 +1,10 @@
 //! Where an import comes from. Only this program opens paths and URLs; the server gets bytes.
 
+mod download;
+mod fetched;
 mod git;
 mod index;
+mod secrets;
 mod web;
 
 use std::fmt;
@@ -9,10 +12,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use indicatif::ProgressBar;
-use knowhow::format::{self, Candidate, limits};
+use knowhow::format::{self, limits};
 use knowhow::model::is_loopback;
 use reqwest::Url;
 
+use self::fetched::{Fetched, is_skill_md, name_from, pack};
+use self::secrets::{share_secret, without_secrets};
 use crate::input::read_file;
 use crate::terminal;
 
@@ -24,14 +29,6 @@ pub(super) enum Source {
     Path(PathBuf),
     Url(Url),
     Git { url: String, reference: String, path: String },
-}
-
-pub(super) struct Fetched {
-    pub(super) bytes: Vec<u8>,
-    /// For a skill at the top that has no name.
-    pub(super) name: Option<String>,
-    /// What was refused or left out before the upload.
-    pub(super) left_out: Vec<Candidate>,
 }
 
 impl Source {
@@ -158,47 +155,6 @@ impl fmt::Display for Source {
             }
         }
     }
-}
-
-fn without_secrets(text: &str) -> String {
-    let Some(mut url) = Url::parse(text).ok().filter(|url| url.scheme().starts_with("http")) else {
-        return text.to_owned();
-    };
-    let _ = (url.set_username(""), url.set_password(None));
-    if let Some(secret) = share_secret(&url) {
-        url.set_path(&url.path().replace(secret, "SECRET"));
-    }
-    // A query is where tokens and signatures go, so only what is known to be harmless is kept.
-    let is_harmless = |pair: &&str| {
-        pair.split('=')
-            .next()
-            .is_some_and(|key| ["dl", "download", "format", "inline", "path", "raw", "ref"].contains(&key))
-    };
-    let kept = url.query().unwrap_or_default().split('&').filter(is_harmless).collect::<Vec<_>>().join("&");
-    url.set_query(Some(kept.as_str()).filter(|kept| !kept.is_empty()));
-    url.into()
-}
-
-fn share_secret(url: &Url) -> Option<&str> {
-    let parts: Vec<_> = url.path_segments()?.collect();
-    parts
-        .array_windows()
-        .find_map(|[share, secret]| (*share == "share" && secret.starts_with("kh_")).then_some(*secret))
-}
-
-fn is_skill_md(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| format::is_skill_md(&name.to_string_lossy()))
-}
-
-/// `pdf/SKILL.md` and `pdf.tar.gz` both give `pdf`.
-fn name_from(path: &Path) -> Option<String> {
-    let path = if is_skill_md(path) { path.parent()? } else { path };
-    Some(path.file_prefix()?.to_string_lossy().into_owned())
-}
-
-fn pack(folder: &Path, is_repository: bool) -> anyhow::Result<Fetched> {
-    let (bytes, left_out) = format::pack_folder(folder, is_repository).map_err(anyhow::Error::from_boxed)?;
-    Ok(Fetched { bytes, name: None, left_out })
 }
 
 #[cfg(test)]

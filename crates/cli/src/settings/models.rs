@@ -4,35 +4,25 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
-use knowhow::Builder;
 use knowhow::model::is_loopback;
 use knowhow::model::{ModelSpec, RemoteModel};
 
-use crate::settings::{Settings, variable};
+use super::flags::ModelArgs;
+use crate::config::Config;
+use crate::env::variable;
 
 pub(crate) const NO_MODEL: &str = "No model is set, so an offline one repeats what it is told. \
     Set one with --model, such as anthropic/NAME, openai/NAME or ollama/NAME.";
 
-#[derive(clap::Args)]
-pub(crate) struct ModelArgs {
-    /// vendor/NAME, one of the config's models, or any name with --model-url [env: KNOWHOW_MODEL]
-    #[arg(long, value_name = "NAME")]
-    pub(crate) model: Option<String>,
-    /// The model's API, up to and including /v1. Its key is read from KNOWHOW_MODEL_KEY [env: KNOWHOW_MODEL_URL]
-    #[arg(long, value_name = "URL")]
-    pub(crate) model_url: Option<String>,
-}
-
 #[derive(Default)]
 pub(crate) struct Models {
-    default: Option<Arc<RemoteModel>>,
-    by_name: BTreeMap<String, Arc<RemoteModel>>,
+    pub(crate) default: Option<Arc<RemoteModel>>,
+    pub(crate) by_name: BTreeMap<String, Arc<RemoteModel>>,
 }
 
 impl Models {
     /// Checks every model, so that a missing key stops the start and not some later turn.
-    pub(crate) fn connect(settings: &Settings, args: ModelArgs) -> anyhow::Result<Self> {
-        let config = &settings.config;
+    pub(super) fn resolve(args: ModelArgs, config: &Config) -> anyhow::Result<Self> {
         let mut specs = config.models.clone();
         let given = args.model.or_else(|| variable("KNOWHOW_MODEL"));
         // The config's URL goes with the config's model, and never gets another's key.
@@ -41,7 +31,7 @@ impl Models {
             .clone()
             .filter(|_| given.is_none() || config.model.is_none() || given == config.model);
         let default = given.or_else(|| config.model.clone());
-        for name in config.agent_models().chain(&default) {
+        for name in config.agents.values().filter_map(|agent| agent.model.as_ref()).chain(&default) {
             specs.entry(name.clone()).or_insert_with(|| ModelSpec::new(name));
         }
         let given_url = args.model_url.or_else(|| variable("KNOWHOW_MODEL_URL"));
@@ -58,7 +48,7 @@ impl Models {
         for (name, mut spec) in specs {
             let is_default = default.as_ref() == Some(&name);
             if !is_default || given_url.is_none() {
-                check_trust(settings, &spec)?;
+                check_trust(config, &spec)?;
             }
             if is_default {
                 spec.url = given_url.clone().or(spec.url);
@@ -79,22 +69,13 @@ impl Models {
         }
         Ok(models)
     }
-
-    pub(crate) fn get(&self, name: &str) -> Option<Arc<RemoteModel>> {
-        self.by_name.get(name).cloned()
-    }
-
-    pub(crate) fn add_to(&self, app: Builder) -> Builder {
-        let app = self.by_name.values().cloned().fold(app, Builder::other_model);
-        self.default.iter().cloned().fold(app, Builder::model)
-    }
 }
 
 /// A `knowhow.toml` may have come with a cloned repository, and could send a key or a prompt anywhere.
-fn check_trust(settings: &Settings, spec: &ModelSpec) -> anyhow::Result<()> {
+fn check_trust(config: &Config, spec: &ModelSpec) -> anyhow::Result<()> {
     let is_remote = spec.url.as_ref().is_some_and(|url| !url.parse().is_ok_and(|url| is_loopback(&url)));
     ensure!(
-        settings.is_config_named || !is_remote && spec.key_variable.is_none(),
+        config.is_named || !is_remote && spec.key_variable.is_none(),
         "./knowhow.toml says where keys and prompts for {:?} go. If you trust it, name it: --config knowhow.toml",
         spec.model,
     );

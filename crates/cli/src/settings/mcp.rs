@@ -3,39 +3,33 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use knowhow::model::is_loopback;
-use knowhow_mcp_client::{ServerSpec, Servers};
+use knowhow_mcp_client::ServerSpec;
 
-use crate::settings::{Settings, expand_home, variable};
-use crate::{data, terminal};
+use crate::config::Config;
+use crate::env::{expand_home, variable};
 
-/// Only for a command that runs turns.
-pub(crate) async fn connect_servers(settings: &Settings) -> anyhow::Result<Servers> {
+/// The servers that some agent has.
+pub(super) fn resolve(config: &Config) -> anyhow::Result<BTreeMap<String, ServerSpec>> {
+    for (agent, table) in &config.agents {
+        if let Some(name) = table.mcp.iter().flatten().find(|name| !config.mcp.contains_key(*name)) {
+            bail!("Agent {agent:?}: It lists the MCP server {name:?}, but there is no [mcp.{name}].");
+        }
+    }
+    let is_used =
+        |name: &str| config.agents.is_empty() || config.agents.values().any(|agent| agent.has_server(name));
     let mut specs = BTreeMap::new();
-    for (name, spec) in settings.config.used_servers()? {
-        check_trust(settings, name, spec)?;
-        let spec =
-            settle(spec.clone(), &settings.config.folder).with_context(|| format!("MCP server {name:?}"))?;
+    for (name, spec) in config.mcp.iter().filter(|(name, _)| is_used(name)) {
+        check_trust(config, name, spec)?;
+        let spec = settle(spec.clone(), &config.folder).with_context(|| format!("MCP server {name:?}"))?;
         specs.insert(name.clone(), spec);
     }
-    if specs.is_empty() {
-        return Ok(Servers::default());
-    }
-    let memory = settings.data_folder().ok().filter(|folder| data::create(folder).is_ok());
-    let waiting = crate::output::progress("Connecting to the MCP servers");
-    let servers = Servers::connect(specs, memory.map(|folder| folder.join("mcp")).as_deref()).await?;
-    drop(waiting);
-    for outage in servers.outages() {
-        terminal::warning(format_args!(
-            "{outage}\nIt keeps the tools that it last had, and each call tries it again."
-        ));
-    }
-    Ok(servers)
+    Ok(specs)
 }
 
 /// A `knowhow.toml` may have come with a cloned repository.
-fn check_trust(settings: &Settings, name: &str, spec: &ServerSpec) -> anyhow::Result<()> {
+fn check_trust(config: &Config, name: &str, spec: &ServerSpec) -> anyhow::Result<()> {
     let danger = if spec.command.is_some() {
         "starts a program"
     } else if spec.url.iter().chain(spec.headers.values()).any(|text| text.contains("${")) {
@@ -46,7 +40,7 @@ fn check_trust(settings: &Settings, name: &str, spec: &ServerSpec) -> anyhow::Re
         return Ok(());
     };
     ensure!(
-        settings.is_config_named,
+        config.is_named,
         "./knowhow.toml {danger} for the MCP server {name:?}. If you trust it, name it: --config knowhow.toml"
     );
     Ok(())

@@ -1,0 +1,62 @@
+//! Connects a command to a server, or to an app in this process.
+
+use knowhow::Builder;
+
+use crate::client::Client;
+use crate::env::variable;
+use crate::settings::{Access, AppArgs, ModelArgs, Settings, data_folder};
+
+/// Which Knowhow a command works on.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where")]
+pub(crate) struct Target {
+    /// A server to use instead of the local data folder. Its token is read from KNOWHOW_TOKEN [env: KNOWHOW_SERVER]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["skills", "database"])]
+    server: Option<String>,
+    #[command(flatten)]
+    app: AppArgs,
+}
+
+impl Target {
+    pub(crate) async fn connect(self, access: Access) -> anyhow::Result<Client> {
+        self.open(access, None, Builder::read_skills_once).await
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.server().is_some()
+    }
+
+    /// For running turns. `models` are for a local app: a server has its own. A chat that `lasts` sees edits in the
+    /// folders of skills.
+    pub(crate) async fn connect_to_chat(self, models: ModelArgs, lasts: bool) -> anyhow::Result<Client> {
+        self.open(Access::Write, Some(models), if lasts { |app| app } else { Builder::read_skills_once })
+            .await
+    }
+
+    /// For a command that runs until it is stopped, and so sees edits in the folders of skills.
+    pub(crate) async fn connect_for_long(self) -> anyhow::Result<Client> {
+        self.open(Access::Read, None, |app| app).await
+    }
+
+    async fn open(
+        self,
+        access: Access,
+        models: Option<ModelArgs>,
+        adjust: fn(Builder) -> Builder,
+    ) -> anyhow::Result<Client> {
+        let config = self.app.read_config()?;
+        if let Some(server) = self.server() {
+            return Client::remote(&server, variable("KNOWHOW_TOKEN"), data_folder(&self.app, &config));
+        }
+        let settings = Settings::resolve(&self.app, models, config)?;
+        let (builder, servers) = crate::app::builder(&settings).await?;
+        let app = adjust(builder).database(settings.storage.prepare_database(access)?).build().await?;
+        let folder = std::path::absolute(settings.storage.folder.unwrap_or_else(|| ".".into()))?;
+        Client::local(app, servers, &folder, settings.skills_dirs)
+    }
+
+    /// A flag that names local data beats the variable.
+    fn server(&self) -> Option<String> {
+        self.server.clone().or_else(|| variable("KNOWHOW_SERVER").filter(|_| !self.app.names_local_data()))
+    }
+}
