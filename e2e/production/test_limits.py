@@ -1,12 +1,15 @@
 """Ten times each limit is refused by name, by a server that can't have more than 400 MiB."""
 
+import base64
 import gzip
 import io
 import json
+import os
 import resource
 import socket
 import struct
 import tarfile
+import zipfile
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -110,10 +113,108 @@ def test_a_body_is_refused_by_its_stated_length(server, route, mib):
 def test_a_skill_made_from_json(server):
     for fields, words in [
         ({"instructions": "x" * 10 * MIB}, "1 MiB"),
-        ({"files": [{"path": f"{n}", "text": ""} for n in range(20_000)]}, "2,000 files"),
+        ({"files": [{"path": f"{n}", "text": ""} for n in range(2_001)]}, "2,000 files"),
+        ({"files": [{"path": f"{n}", "text": ""} for n in range(20_000)]}, "20000 JSON values"),
     ]:
         with pytest.raises(Refused, match=words):
             server.add_skill("a", **fields)
+
+
+SKILLS, TURNS, V1 = "/api/spaces/home/skills", "/api/conversations/ID/turns", "/v1/chat/completions"
+NEW_SKILL = '{"name":"a","description":"d","instructions":"i",'
+CHAT = '{"model":"north","messages":[{"role":"user","content":"Hi"}],'
+CALL = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"find_skills","arguments":'
+SEND = '{"action":"send_message","sessionId":"ID","message":"Hi",'
+TYPED = '{"name":"a","description":"d","frontmatter":"","instructions":"'
+EARLIER = json.dumps({"role": "user", "content": "x" * 10 * KIB}) + ","
+
+# A route, the body's size in MiB, its start, what is repeated to fill it, and its end.
+BODIES = {
+    "unknown_field": ("/api/conversations", 15, '{"a":[', "0,", "0]}"),
+    "unknown_field_of_a_skill": (SKILLS, 90, '{"a":[', "0,", "0]}"),
+    "long_key": ("/api/conversations", 15, '{"', "x", '":0}'),
+    "string_out_of_place": (TURNS, 15, '{"stream":"', "\x7f", '"}'),
+    "escaped_name": ("/api/conversations", 15, '{"space":"', "x" * 99 + "\\n", '"}'),
+    "files": (SKILLS, 90, NEW_SKILL + '"files":[', '{"path":""},', "{}]}"),
+    "path": (SKILLS, 15, NEW_SKILL + '"files":[{"text":"","path":"../', "\x7f", '"}]}'),
+    "origins": ("/api/tokens", 15, '{"origins":[', '"",', '""]}'),
+    "query": ("/api/spaces/home/search", 15, '{"query":"', "a b ", '"}'),
+    "trial": ("/api/spaces/home/trials", 15, '{"query":"', "a b ", '"}'),
+    "images": (TURNS, 15, '{"message":"Hi","images":[', '{"a":0},', "0]}"),
+    "sign_in": ("/sign-in", 1, '{"a":[', '{"a":0},', "0]}"),
+    "editor": ("/space/home/check", 15, TYPED, "*a* ", '"}'),
+    "messages": (V1, 15, '{"model":"north","messages":[', '{"role":"user"},', "{}]}"),
+    "stream_options": (V1, 15, CHAT + '"stream_options":[', "[0],", "0]}"),
+    "long_content": (V1, 15, '{"model":"north","messages":[{"role":"user","content":"', "x", '"}]}'),
+    "long_history": (V1, 15, '{"model":"north","messages":[', EARLIER, '{"role":"user","content":"Hi"}]}'),
+    "image": (TURNS, 15, '{"message":"Hi","images":[{"url":"data:image/png;base64,', "AAAA", '"}]}'),
+    "mcp_values": ("/mcp", 1, CALL + '{"a":[', '{"a":0},', "0]}}}"),
+    "mcp_string": ("/mcp", 1, CALL + '{"query":"', "a b ", '"}}}'),
+    "frame_values": ("/ws", 15, SEND + '"files":[', "0,", "0]}"),
+    "frame_string": ("/ws", 15, SEND + '"stream":"', "\x7f", '"}'),
+}
+
+
+def growth_mib(server, route, body):
+    """How far one request raises the server's peak."""
+    client = Socket(server)
+    server.say(client.conversation, "Warm up.")
+    before = server.peak_mib
+    if route == "/ws":
+        client.socket.send(body.replace("ID", client.session, 1))
+        answer = client.socket.recv(PATIENCE)
+    else:
+        headers = {"content_type": "application/json", "accept": "application/json, text/event-stream"}
+        route = route.replace("ID", client.conversation)
+        answer = server.request(f"POST {route}", body.encode(), sec_fetch_site="same-origin", **headers)
+    print(f"{len(body) / MIB:.1f} MiB took {server.peak_mib - before} MiB: {str(answer)[:150]}")
+    return server.peak_mib - before
+
+
+@pytest.mark.parametrize("name", BODIES)
+def test_a_body_takes_about_three_times_its_size(server, name):
+    route, mib, start, repeated, end = BODIES[name]
+    body = start + repeated * ((mib * MIB - KIB) // len(repeated)) + end
+    assert growth_mib(server, route, body) <= 3 * mib + 10
+
+
+@pytest.mark.parametrize(
+    "route, start, end, values, most_mib",
+    [
+        ("/api/conversations", '{"a":[', "]}", 5_000, 5),
+        (SKILLS, '{"a":[', "]}", 20_000, 12),
+        (V1, CHAT + '"tools":[{"function":{"name":"t","parameters":{"a":[', "]}}}]}", 100_000, 60),
+    ],
+    ids=["ordinary", "skill", "completion"],
+)
+def test_a_body_with_the_most_values_takes_a_fixed_amount(server, route, start, end, values, most_mib):
+    """An object with one field is the value that takes most memory."""
+    nested = '{"a":' * 49 + "0" + "}" * 49
+    assert growth_mib(server, route, start + ",".join([nested] * (values // 50 - 1)) + end) <= most_mib
+
+
+def test_a_body_with_the_largest_skill_takes_about_three_times_its_size(server):
+    files = [{"path": f"{n}", "base64": base64.b64encode(os.urandom(16 * MIB)).decode()} for n in range(4)]
+    body = NEW_SKILL + f'"files":{json.dumps(files)}}}'
+    assert growth_mib(server, SKILLS, body) <= 3 * len(body) / MIB
+    (skill,) = [skill for skill in server.items("/spaces/home/skills") if skill["name"] == "a"]
+    server.api(f"DELETE /skills/{skill['id']}")
+
+
+def test_an_export_is_not_held_in_memory(serve, tmp_path):
+    server = serve(f"sqlite:{tmp_path}/db")
+    for n in range(60):
+        content = base64.b64encode(os.urandom(2 * MIB)).decode()
+        server.add_skill(f"s{n}", files=[{"path": "noise", "base64": content}])
+    server.kill()
+    server.start()
+    server.api("GET /me")
+    before = server.peak_mib
+    status, archive = server.request("GET /api/spaces/home/export")
+    print(f"{len(archive) // MIB} MiB took {server.peak_mib - before} MiB")
+    assert status == 200 and len(zipfile.ZipFile(io.BytesIO(archive)).namelist()) == 120
+    assert server.peak_mib - before < 80
+    assert server.request("GET /api/spaces/home/export")[1] == archive
 
 
 def test_a_message_a_frame_and_tool_steps(server, model):

@@ -35,6 +35,7 @@ mod defaults;
 mod error;
 mod operations;
 mod page;
+mod permission;
 mod records;
 mod replicas;
 mod sessions;
@@ -70,6 +71,7 @@ pub use knowhow_skill::{self as format, SkillDraft, SkillName};
 pub use knowhow_store::{BackupError, Database, PostgresUrl, backup, restore};
 pub use operations::Limits;
 pub use page::{Page, PageRequest};
+pub use permission::Permission;
 pub use replicas::{Comparison, Replica};
 pub use sessions::{Session, SessionOptions};
 pub use skills::{

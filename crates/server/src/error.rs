@@ -22,6 +22,15 @@ impl Refusal {
     pub(crate) fn malformed(status: StatusCode, message: impl Into<String>) -> Self {
         Self { error: Error::invalid(message), status: Some(status) }
     }
+
+    /// For an error of [`json::parse`](crate::json::parse).
+    pub(crate) fn unparsed(error: &serde_json::Error) -> Self {
+        if error.is_data() {
+            Self::malformed(StatusCode::PAYLOAD_TOO_LARGE, format!("The body is refused: {error}."))
+        } else {
+            Self::malformed(StatusCode::BAD_REQUEST, format!("The body isn't JSON: {error}."))
+        }
+    }
 }
 
 impl From<Error> for Refusal {

@@ -1,5 +1,7 @@
 //! What a user sends for a turn, the same on the socket and on REST.
 
+use std::io::Write;
+
 use knowhow::model::Image;
 use knowhow::{Error, Input};
 use schemars::JsonSchema;
@@ -45,5 +47,13 @@ impl TurnRequest {
 
 /// Names the field that is wrong, and doesn't repeat a long value.
 pub(crate) fn wrong_field(error: &impl std::fmt::Display) -> Error {
-    Error::invalid(format!("{:.300}", error.to_string()))
+    Error::invalid(shortened(error))
+}
+
+/// The first 300 bytes. The rest is never formatted.
+pub(crate) fn shortened(message: &impl std::fmt::Display) -> String {
+    let mut start = std::io::Cursor::new([0; 300]);
+    let _ = write!(start, "{message}");
+    let (bytes, _) = start.get_ref().split_at(usize::try_from(start.position()).unwrap_or_default());
+    bytes.utf8_chunks().map(|chunk| chunk.valid()).collect()
 }

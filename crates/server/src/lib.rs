@@ -11,8 +11,10 @@
 
 mod api;
 mod auth;
+mod body;
 mod error;
 mod input;
+mod json;
 mod listen;
 mod mcp;
 mod observe;

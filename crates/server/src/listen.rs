@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use axum::Router;
+use axum::{Extension, Router};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -23,6 +23,8 @@ use crate::Refusal;
 
 /// How long open connections may go on once the server stops.
 const LINGER: Duration = Duration::from_secs(2);
+/// How long a closing connection discards what its client is still sending.
+const DRAIN: Duration = Duration::from_secs(5);
 /// How many connections past the cap are being told so at once. More are just closed.
 const REFUSALS: usize = 64;
 
@@ -32,6 +34,7 @@ pub struct Listening {
     /// The most that are open at once. One more is answered 503.
     pub connections: u32,
     /// A connection is closed after this long without a request's headers, or without taking any of what it is sent.
+    /// A request's body may pause for this long too, but never for over 30 seconds.
     pub patience: Duration,
 }
 
@@ -45,6 +48,7 @@ impl Default for Listening {
 impl Listening {
     /// Serves `router` until `stop` ends, and then gives the open connections a moment to finish.
     pub async fn serve(self, listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
+        let router = router.layer(Extension(self));
         let (free, stopping) =
             (Arc::new(Semaphore::new(self.connections as usize)), CancellationToken::new());
         let (mut stop, mut served, mut refused) = (pin!(stop), JoinSet::new(), JoinSet::new());
@@ -57,7 +61,7 @@ impl Listening {
             };
             match (accepted, Arc::clone(&free).try_acquire_owned()) {
                 (Ok((stream, _)), Ok(permit)) => {
-                    let client = Client::new(stream, permit, self.patience);
+                    let client = Client::new(stream, permit, self.patience, stopping.clone());
                     served.spawn(self.converse(client, router.clone(), stopping.clone()));
                 }
                 (Ok((stream, _)), Err(_)) if refused.len() < REFUSALS => {
@@ -115,16 +119,24 @@ struct Client {
     patience: Duration,
     /// Runs while the client takes nothing.
     stalled: Option<Pin<Box<Sleep>>>,
+    /// Runs once our side is closed.
+    draining: Option<Pin<Box<Sleep>>>,
+    stopping: CancellationToken,
     _permit: OwnedSemaphorePermit,
 }
 
 impl Client {
-    fn new(stream: TcpStream, permit: OwnedSemaphorePermit, patience: Duration) -> Self {
+    fn new(
+        stream: TcpStream,
+        permit: OwnedSemaphorePermit,
+        patience: Duration,
+        stopping: CancellationToken,
+    ) -> Self {
         // Without it, a small frame that follows another waits some 40 ms for an acknowledgement.
         let _ = stream.set_nodelay(true);
         // A peer that vanished would otherwise keep its idle socket for good.
         let _ = SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(patience));
-        Self { stream, patience, stalled: None, _permit: permit }
+        Self { stream, patience, stalled: None, draining: None, stopping, _permit: permit }
     }
 
     fn unless_stalled(
@@ -170,7 +182,21 @@ impl AsyncWrite for Client {
         Pin::new(&mut self.stream).poll_flush(cx)
     }
 
+    /// Closing with a refused body still arriving would reset the connection, and the client would lose the refusal.
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+        let Self { stream, draining, stopping, .. } = &mut *self;
+        if draining.is_none() {
+            ready!(Pin::new(&mut *stream).poll_shutdown(cx))?;
+        }
+        let deadline = draining.get_or_insert_with(|| Box::pin(sleep(DRAIN)));
+        let mut discarded = [0; 8 << 10];
+        while !stopping.is_cancelled() && deadline.as_mut().poll(cx).is_pending() {
+            let mut buffer = ReadBuf::new(&mut discarded);
+            ready!(Pin::new(&mut *stream).poll_read(cx, &mut buffer))?;
+            if buffer.filled().is_empty() {
+                break;
+            }
+        }
+        Poll::Ready(Ok(()))
     }
 }

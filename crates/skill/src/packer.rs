@@ -1,4 +1,4 @@
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Seek, Write};
 
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipWriter};
@@ -6,17 +6,15 @@ use zip::{DateTime, ZipWriter};
 use crate::{ArchiveError, SKILL_MD, Skill, limits};
 
 /// Writes a zip whose bytes depend only on what is added to it.
-pub struct Packer {
-    zip: Box<ZipWriter<Cursor<Vec<u8>>>>,
+pub struct Packer<W: Write + Seek = Cursor<Vec<u8>>> {
+    zip: Box<ZipWriter<W>>,
     options: SimpleFileOptions,
     total: usize,
 }
 
 impl Default for Packer {
     fn default() -> Self {
-        let options =
-            SimpleFileOptions::default().last_modified_time(DateTime::default()).system(zip::System::Unix);
-        Self { zip: Box::new(ZipWriter::new(Cursor::default())), options, total: 0 }
+        Self::new(Cursor::default())
     }
 }
 
@@ -25,6 +23,20 @@ impl Packer {
     pub fn quick() -> Self {
         let packer = Self::default();
         Self { options: packer.options.compression_method(zip::CompressionMethod::Stored), ..packer }
+    }
+
+    /// Completes the zip, and gives its bytes.
+    pub fn finish(self) -> Result<Vec<u8>, ArchiveError> {
+        Ok(self.into_writer()?.into_inner())
+    }
+}
+
+impl<W: Write + Seek> Packer<W> {
+    /// Writes to `writer` instead of memory.
+    pub fn new(writer: W) -> Self {
+        let options =
+            SimpleFileOptions::default().last_modified_time(DateTime::default()).system(zip::System::Unix);
+        Self { zip: Box::new(ZipWriter::new(writer)), options, total: 0 }
     }
 
     /// Adds a folder with the skill's name.
@@ -44,7 +56,7 @@ impl Packer {
     }
 
     /// Adds all that `other` has, as it is compressed there. So several threads can share the work.
-    pub fn append(&mut self, other: Self) -> Result<(), ArchiveError> {
+    pub fn append(&mut self, other: Packer) -> Result<(), ArchiveError> {
         let (bytes, other) = (other.total, other.zip.finish_into_readable()?);
         self.count(bytes, &other.name_for_index(0).transpose()?.unwrap_or_default())?;
         Ok(self.zip.merge_archive(other)?)
@@ -55,7 +67,8 @@ impl Packer {
         if self.total > limits::ARCHIVE_BYTES { Err(ArchiveError::TooLarge(path.to_owned())) } else { Ok(()) }
     }
 
-    pub fn finish(self) -> Result<Vec<u8>, ArchiveError> {
-        Ok(self.zip.finish()?.into_inner())
+    /// Completes the zip, and gives back what it was written to.
+    pub fn into_writer(self) -> Result<W, ArchiveError> {
+        Ok(self.zip.finish()?)
     }
 }

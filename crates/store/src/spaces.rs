@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use uuid::{Uuid, uuid};
 
-use crate::sql::{row, statement};
+use crate::sql::{KEY_BYTES, row, statement};
 use crate::{Conflict, Store, StoreError};
 
 /// The space that every database starts with.
@@ -40,6 +40,9 @@ macro_rules! select_spaces {
 impl Store {
     /// The space with this name or id.
     pub async fn space(&self, key: &str, user_id: Uuid) -> Result<Option<SpaceRow>, StoreError> {
+        if key.len() > KEY_BYTES {
+            return Ok(None);
+        }
         self.one(statement!(select_spaces!("WHERE s.name = ?2 OR s.id = ?2"), user_id, key)).await
     }
 

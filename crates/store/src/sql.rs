@@ -10,6 +10,8 @@ use crate::{Conflict, Store, StoreError};
 
 /// More would keep a turn's own query waiting.
 const QUERIES_AT_ONCE: usize = 128;
+/// No name or id is longer. A longer key isn't looked up, since a query makes two copies of it.
+pub(crate) const KEY_BYTES: usize = 1024;
 /// How many rows one write of the upkeep changes. More would keep a turn's own write waiting.
 pub(crate) const ROWS_AT_ONCE: usize = 256;
 

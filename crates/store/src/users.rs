@@ -1,6 +1,6 @@
 use uuid::{Uuid, uuid};
 
-use crate::sql::{row, statement};
+use crate::sql::{KEY_BYTES, row, statement};
 use crate::{Store, StoreError};
 
 /// The user that every database starts with.
@@ -18,6 +18,9 @@ row! {
 impl Store {
     /// The user with this name or id. A guest is found only by id.
     pub async fn user(&self, key: &str) -> Result<Option<UserRow>, StoreError> {
+        if key.len() > KEY_BYTES {
+            return Ok(None);
+        }
         let sql = "SELECT id, name, guest_of FROM users WHERE name = ?1 AND guest_of IS NULL OR id = ?1";
         self.one(statement!(sql, key)).await
     }

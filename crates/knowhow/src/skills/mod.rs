@@ -63,7 +63,7 @@ impl Caller {
     }
 
     /// A space's skill, deleted or not, if the caller has `role` in its space.
-    async fn space_skill(
+    pub(crate) async fn space_skill(
         &self,
         id: &str,
         revision: Option<usize>,

@@ -1,17 +1,22 @@
 //! Import and export.
 
+use std::fs::File;
+use std::io::{BufWriter, IntoInnerError, Seek};
+
 use futures_util::{StreamExt, stream};
 use knowhow_catalog::{ActionError, Editor, ImportOptions, ImportReport, unblocked};
-use knowhow_skill::{Packer, Skill};
-use knowhow_store::SkillFilter;
+use knowhow_skill::{ArchiveError, Packer, Skill};
+use knowhow_store::{SkillFilter, SkillRow};
+use tokio::sync::Semaphore;
 
 use super::Target;
-use crate::{Caller, Result, Role};
+use crate::{Caller, Code, Error, Result, Role};
 
-/// Each may hold 64 MiB.
 const PACKED_AT_ONCE: usize = 6;
+/// The size of the files that an export packs at once. A larger skill is packed alone.
+const PACKED_BYTES: u32 = 8 << 20;
 
-/// Leave to import into one space. Asking for it first spares reading an upload that would be refused.
+/// Proof that the caller may import into one space. Asking for it first spares reading an upload that would be refused.
 pub struct Importer<'a>(Editor<'a>);
 
 impl Importer<'_> {
@@ -38,17 +43,37 @@ impl Caller {
     }
 
     /// A reproducible zip with a folder for each of the space's own skills, also those switched off.
-    pub async fn export_space(&self, space: &str, strict: bool) -> Result<Vec<u8>> {
+    ///
+    /// It is in a temporary file with no name, which is ready to be read and is gone once it is dropped.
+    pub async fn export_space(&self, space: &str, strict: bool) -> Result<File> {
         let space = self.space_as(space, Role::Member).await?;
         let rows = self.app.store.skills(space.id, SkillFilter::default(), usize::MAX).await?;
-        let one = |row| async move { pack(self.app.catalog.whole(&row).await?, strict).await };
-        let (mut packer, mut skills) =
-            (Packer::default(), stream::iter(rows).map(one).buffered(PACKED_AT_ONCE));
-        while let Some(skill) = skills.next().await {
-            packer.append(skill?).map_err(ActionError::from)?;
+        let memory = &Semaphore::new(PACKED_BYTES as usize);
+        let one = |row: SkillRow| async move {
+            let bytes = u32::try_from(row.revision.files_size).unwrap_or(u32::MAX);
+            let permit = memory.acquire_many(bytes.min(PACKED_BYTES)).await;
+            Ok::<_, Error>((pack(self.app.catalog.whole(&row).await?, strict).await?, permit))
+        };
+        let file = unblocked(tempfile::tempfile).await.map_err(|error| not_spooled(error.into()))?;
+        let mut packer = Packer::new(BufWriter::new(file));
+        let mut skills = stream::iter(rows).map(one).buffered(PACKED_AT_ONCE);
+        while let Some(packed) = skills.next().await {
+            let (skill, _permit) = packed?;
+            packer = unblocked(move || packer.append(skill).map(|()| packer)).await.map_err(not_spooled)?;
         }
-        Ok(packer.finish().map_err(ActionError::from)?)
+        let finish = move || {
+            let mut file = packer.into_writer()?.into_inner().map_err(IntoInnerError::into_error)?;
+            file.rewind()?;
+            Ok(file)
+        };
+        unblocked(finish).await.map_err(not_spooled)
     }
+}
+
+/// A full or missing temporary folder is the server's fault, unlike a space that is too large.
+fn not_spooled(error: ArchiveError) -> Error {
+    let ArchiveError::Io(cause) = error else { return ActionError::from(error).into() };
+    Error::new(Code::InternalError, format!("The export can't be written to the temporary folder: {cause}"))
 }
 
 async fn pack(skill: Skill, strict: bool) -> Result<Packer, ActionError> {

@@ -1,11 +1,13 @@
 use axum::response::NoContent;
 use axum::{Extension, Json};
-use knowhow::{ChatMessage, Conversation, ConversationQuery, Page, PageRequest, Transcript, Uuid};
+use knowhow::{
+    ChatMessage, Conversation, ConversationQuery, Page, PageRequest, Permission, Transcript, Uuid,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Answer;
-use super::extract::{As, Path, Query, Sent};
+use super::extract::{As, JsonBody, Path, Query};
 use super::openapi::Api;
 use super::respond::Made;
 
@@ -44,7 +46,8 @@ async fn list(
     Ok(Json(me.conversations(&query, &page).await?))
 }
 
-async fn create(Extension(me): As, Sent(new): Sent<NewConversation>) -> Answer<Made<Conversation>> {
+async fn create(Extension(me): As, body: JsonBody<NewConversation>) -> Answer<Made<Conversation>> {
+    let new = body.read(Permission::Anyone).await?;
     Ok(Made(me.create_conversation(new.space, new.agent).await?))
 }
 
@@ -55,8 +58,9 @@ async fn read(Extension(me): As, Path(id): Path<Uuid>) -> Answer<Json<Conversati
 async fn rename(
     Extension(me): As,
     Path(id): Path<Uuid>,
-    Sent(new): Sent<Title>,
+    body: JsonBody<Title>,
 ) -> Answer<Json<Conversation>> {
+    let new = body.read(Permission::Conversation(id)).await?;
     Ok(Json(me.rename_conversation(id, &new.title).await?))
 }
 

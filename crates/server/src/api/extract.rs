@@ -1,19 +1,23 @@
 //! The parts of a request. Each refuses in the API's own form.
 
-use axum::body::Body;
+use std::convert::Infallible;
+use std::marker::PhantomData;
+
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, IF_MATCH};
 use axum::http::request::Parts;
-use futures_util::StreamExt;
-use knowhow::{Caller, Code, Error};
+use knowhow::format::limits;
+use knowhow::{Caller, Code, Error, ImportOptions, ImportReport, Importer, Permission};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::openapi::{Describe, Schemas, add_parameters};
+use crate::body::UnreadBody;
 use crate::error::Refusal;
 use crate::input::wrong_field;
+use crate::json;
 
 pub(crate) type As = axum::Extension<Caller>;
 
@@ -76,41 +80,50 @@ impl<S: Sync> FromRequestParts<S> for Seen {
     }
 }
 
-/// A JSON body of at most `MIB` MiB.
-pub(crate) struct Sent<T, const MIB: usize = 16>(pub(crate) T);
+/// A JSON body of at most `MIB` MiB and `VALUES` values, which hasn't been read yet.
+pub(crate) struct JsonBody<T, const MIB: usize = 16, const VALUES: usize = { json::VALUES }> {
+    body: UnreadBody,
+    is_json: bool,
+    holds: PhantomData<fn() -> T>,
+}
 
-impl<T: JsonSchema, const MIB: usize> Describe for Sent<T, MIB> {
+impl<T: JsonSchema, const MIB: usize, const VALUES: usize> Describe for JsonBody<T, MIB, VALUES> {
     fn describe(operation: &mut Value, schemas: &mut Schemas) {
         operation["requestBody"] =
             json!({"required": true, "content": {"application/json": {"schema": schemas.request::<T>()}}});
     }
 }
 
-impl<T: DeserializeOwned, S: Sync, const MIB: usize> FromRequest<S> for Sent<T, MIB> {
-    type Rejection = Refusal;
+impl<T, S: Sync, const MIB: usize, const VALUES: usize> FromRequest<S> for JsonBody<T, MIB, VALUES> {
+    type Rejection = Infallible;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Refusal> {
-        // A form on another site can't send this type, which guards hosts that sign in by cookie.
+    async fn from_request(request: Request, _: &S) -> Result<Self, Infallible> {
         let media_type =
             request.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        if !media_type.to_ascii_lowercase().starts_with("application/json") {
-            return Err(Refusal::malformed(
-                StatusCode::UNSUPPORTED_MEDIA_TYPE,
-                "Send `Content-Type: application/json`.",
-            ));
-        }
-        let bytes = Upload(request.into_body()).read(MIB).await?;
-        let not_json =
-            |error| Refusal::malformed(StatusCode::BAD_REQUEST, format!("The body isn't JSON: {error}."));
-        let Value::Object(fields) = serde_json::from_slice(&bytes).map_err(not_json)? else {
-            return Err(Error::invalid("The body is a JSON object.").into());
-        };
-        Ok(Self(serde_path_to_error::deserialize(fields).map_err(|error| wrong_field(&error))?))
+        let is_json = media_type.to_ascii_lowercase().starts_with("application/json");
+        Ok(Self { body: UnreadBody::of(request), is_json, holds: PhantomData })
     }
 }
 
-/// A body that hasn't been read yet.
-pub(crate) struct Upload(Body);
+impl<T: DeserializeOwned, const MIB: usize, const VALUES: usize> JsonBody<T, MIB, VALUES> {
+    /// Reads it only if the caller has `permission`.
+    pub(crate) async fn read(self, permission: Permission<'_>) -> Result<T, Refusal> {
+        let body = self.body.permitted(permission).await?;
+        // A form on another site can't send this type, which guards hosts that sign in by cookie.
+        if !self.is_json {
+            let advice = "Send `Content-Type: application/json`.";
+            return Err(Refusal::malformed(StatusCode::UNSUPPORTED_MEDIA_TYPE, advice));
+        }
+        let parsed = json::parse(&body.read(MIB).await?, VALUES);
+        let Value::Object(fields) = parsed.map_err(|error| Refusal::unparsed(&error))? else {
+            return Err(Error::invalid("The body is a JSON object.").into());
+        };
+        Ok(json::into_typed(fields)?)
+    }
+}
+
+/// An archive that hasn't been read yet.
+pub(crate) struct Upload(UnreadBody);
 
 impl Describe for Upload {
     fn describe(operation: &mut Value, _: &mut Schemas) {
@@ -132,29 +145,17 @@ impl<S: Sync> FromRequest<S> for Upload {
             let advice = "Send the file itself as the body, not as a form: curl --data-binary @FILE";
             return Err(Refusal::malformed(StatusCode::UNSUPPORTED_MEDIA_TYPE, advice));
         }
-        Ok(Self(request.into_body()))
+        Ok(Self(UnreadBody::of(request)))
     }
 }
 
 impl Upload {
-    pub(crate) async fn read(self, most_mib: usize) -> Result<Vec<u8>, Refusal> {
-        let check = |size: u64| {
-            let too_large = || {
-                Refusal::malformed(
-                    StatusCode::PAYLOAD_TOO_LARGE,
-                    format!("This body holds at most {most_mib} MiB."),
-                )
-            };
-            if size > (most_mib as u64) << 20 { Err(too_large()) } else { Ok(()) }
-        };
-        check(axum::body::HttpBody::size_hint(&self.0).lower())?;
-        let (mut bytes, mut chunks) = (Vec::new(), self.0.into_data_stream());
-        while let Some(chunk) = chunks.next().await {
-            bytes.extend_from_slice(
-                &chunk.map_err(|_| Refusal::malformed(StatusCode::BAD_REQUEST, "The body broke off."))?,
-            );
-            check(bytes.len() as u64)?;
-        }
-        Ok(bytes)
+    /// Reading it takes an importer, which only a manager can get.
+    pub(crate) async fn import(
+        self,
+        importer: Importer<'_>,
+        options: &ImportOptions,
+    ) -> Result<ImportReport, Refusal> {
+        Ok(importer.import(self.0.read(limits::ARCHIVE_BYTES >> 20).await?, options).await?)
     }
 }

@@ -1,14 +1,17 @@
 //! The kinds of answer.
 
+use std::fs::File;
+
 use axum::Json;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, ETAG};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE, ETAG};
 use axum::response::{IntoResponse, NoContent, Response};
 use knowhow::SkillDetail;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio_util::io::ReaderStream;
 
 use super::openapi::{Describe, Schemas};
 
@@ -74,5 +77,22 @@ impl<const IS_ZIP: bool> IntoResponse for Download<IS_ZIP> {
     fn into_response(self) -> Response {
         let disposition = if IS_ZIP { "attachment; filename=\"skills.zip\"" } else { "attachment" };
         ([(CONTENT_TYPE, Self::MEDIA_TYPE), (CONTENT_DISPOSITION, disposition)], self.0).into_response()
+    }
+}
+
+/// A [`Download`] that is streamed from a file.
+pub(super) struct ZipFile(pub(super) File);
+
+impl Describe for ZipFile {
+    fn describe(operation: &mut Value, schemas: &mut Schemas) {
+        Download::<true>::describe(operation, schemas);
+    }
+}
+
+impl IntoResponse for ZipFile {
+    fn into_response(self) -> Response {
+        let length = self.0.metadata().ok().map(|metadata| [(CONTENT_LENGTH, metadata.len())]);
+        let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(self.0), 256 << 10);
+        (length, Download::<true>(Bytes::new())).into_response().map(|_| Body::from_stream(chunks))
     }
 }

@@ -1,14 +1,14 @@
 use axum::response::NoContent;
 use axum::{Extension, Json};
 use knowhow::{
-    DayUse, Explanation, Likeness, ListState, LookAlike, Page, PageRequest, SearchRequest, SearchResults,
-    SearchStatus, SkillQuery, SkillStats, Trace, Trial, TrialRequest, Uuid,
+    DayUse, Explanation, Likeness, ListState, LookAlike, Page, PageRequest, Permission, Role, SearchRequest,
+    SearchResults, SearchStatus, SkillQuery, SkillStats, Trace, Trial, TrialRequest, Uuid,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Answer;
-use super::extract::{As, Path, Query, Sent};
+use super::extract::{As, JsonBody, Path, Query};
 use super::openapi::Api;
 
 #[rustfmt::skip]
@@ -61,8 +61,9 @@ async fn search(
 async fn search_long(
     Extension(me): As,
     Path(space): Path<String>,
-    Sent(request): Sent<SearchRequest>,
+    body: JsonBody<SearchRequest>,
 ) -> Answer<Json<SearchResults>> {
+    let request = body.read(Permission::Space(&space, Role::Guest)).await?;
     Ok(Json(me.search_skills(&space, &request).await?))
 }
 
@@ -73,16 +74,18 @@ async fn status(Extension(me): As, Path(space): Path<String>) -> Answer<Json<Sea
 async fn trial(
     Extension(me): As,
     Path(space): Path<String>,
-    Sent(request): Sent<TrialRequest>,
+    body: JsonBody<TrialRequest>,
 ) -> Answer<Json<Trial>> {
+    let request = body.read(Permission::Space(&space, Role::Member)).await?;
     Ok(Json(me.try_request(&space, &request).await?))
 }
 
 async fn look_alikes(
     Extension(me): As,
     Path(space): Path<String>,
-    Sent(of): Sent<Likeness>,
+    body: JsonBody<Likeness>,
 ) -> Answer<Json<Page<LookAlike>>> {
+    let of = body.read(Permission::Space(&space, Role::Member)).await?;
     Ok(Json(me.look_alikes(&space, &of).await?))
 }
 
@@ -116,8 +119,9 @@ async fn daily_use(
 async fn pin(
     Extension(me): As,
     Path((space, id)): Path<(String, String)>,
-    Sent(pin): Sent<Pin>,
+    body: JsonBody<Pin>,
 ) -> Answer<NoContent> {
+    let pin = body.read(Permission::Space(&space, Role::Manager)).await?;
     Ok(me.pin_skill(&space, &id, pin.pinned).await.map(|()| NoContent)?)
 }
 

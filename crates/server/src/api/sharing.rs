@@ -2,10 +2,12 @@
 
 use axum::response::NoContent;
 use axum::{Extension, Json};
-use knowhow::{IssuedShareLink, NewShareLink, PackageInfo, Page, PageRequest, ShareLink, Uuid};
+use knowhow::{
+    IssuedShareLink, NewShareLink, PackageInfo, Page, PageRequest, Permission, Role, ShareLink, Uuid,
+};
 
 use super::Answer;
-use super::extract::{As, Path, Query, Sent};
+use super::extract::{As, JsonBody, Path, Query};
 use super::openapi::Api;
 use super::respond::{Download, Made};
 
@@ -29,8 +31,9 @@ async fn links(
 async fn create_link(
     Extension(me): As,
     Path(space): Path<String>,
-    Sent(new): Sent<NewShareLink>,
+    body: JsonBody<NewShareLink>,
 ) -> Answer<Made<IssuedShareLink>> {
+    let new = body.read(Permission::Space(&space, Role::Manager)).await?;
     Ok(Made(me.create_share_link(&space, new).await?))
 }
 

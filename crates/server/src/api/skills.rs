@@ -1,21 +1,21 @@
 use axum::body::Bytes;
 use axum::response::NoContent;
 use axum::{Extension, Json};
-use knowhow::format::{FileInfo, limits};
+use knowhow::format::FileInfo;
 use knowhow::{
-    Created, Diff, ImportOptions, ImportReport, NewSkill, Page, PageRequest, Restore, Revision, SkillPatch,
-    SkillQuery, SkillSummary, UnusedSkill,
+    Created, Diff, ImportOptions, ImportReport, NewSkill, Page, PageRequest, Permission, Restore, Revision,
+    Role, SkillPatch, SkillQuery, SkillSummary, UnusedSkill,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Answer;
-use super::extract::{As, Path, Query, Seen, Sent, Upload};
+use super::extract::{As, JsonBody, Path, Query, Seen, Upload};
 use super::openapi::Api;
-use super::respond::{Download, Made, Tagged};
+use super::respond::{Download, Made, Tagged, ZipFile};
 
-/// A skill's 64 MiB of files as base64, and the rest.
-const SKILL_MIB: usize = 96;
+/// It has room for 64 MiB of files as base64, and for 2,000 files with all their fields.
+type SkillBody<T> = JsonBody<T, 96, 20_000>;
 
 #[rustfmt::skip]
 pub(super) fn add_to(api: &mut Api) {
@@ -69,8 +69,9 @@ async fn list(
 async fn create(
     Extension(me): As,
     Path(space): Path<String>,
-    Sent(new): Sent<NewSkill, SKILL_MIB>,
+    body: SkillBody<NewSkill>,
 ) -> Answer<Made<Created>> {
+    let new = body.read(Permission::Space(&space, Role::Manager)).await?;
     Ok(Made(me.create_skill(&space, new).await?))
 }
 
@@ -82,8 +83,9 @@ async fn update(
     Extension(me): As,
     Path(id): Path<String>,
     Seen(seen): Seen,
-    Sent(patch): Sent<SkillPatch, SKILL_MIB>,
+    body: SkillBody<SkillPatch>,
 ) -> Answer<Tagged> {
+    let patch = body.read(Permission::EditSkill(&id)).await?;
     Ok(Tagged(me.update_skill(&id, &patch, seen).await?))
 }
 
@@ -127,8 +129,9 @@ async fn restore(
     Extension(me): As,
     Path(id): Path<String>,
     Seen(seen): Seen,
-    Sent(what): Sent<Restore>,
+    body: JsonBody<Restore>,
 ) -> Answer<Tagged> {
+    let what = body.read(Permission::EditSkill(&id)).await?;
     Ok(Tagged(me.restore_skill(&id, &what, seen).await?))
 }
 
@@ -151,16 +154,15 @@ async fn import(
     Query(options): Query<ImportOptions>,
     upload: Upload,
 ) -> Answer<Json<ImportReport>> {
-    let importer = me.importer(&space).await?;
-    Ok(Json(importer.import(upload.read(limits::ARCHIVE_BYTES >> 20).await?, &options).await?))
+    Ok(Json(upload.import(me.importer(&space).await?, &options).await?))
 }
 
 async fn export_space(
     Extension(me): As,
     Path(space): Path<String>,
     Query(form): Query<Form>,
-) -> Answer<Download<true>> {
-    Ok(Download(me.export_space(&space, form.strict).await?.into()))
+) -> Answer<ZipFile> {
+    Ok(ZipFile(me.export_space(&space, form.strict).await?))
 }
 
 async fn unused(Extension(me): As, Path(space): Path<String>) -> Answer<Json<Page<UnusedSkill>>> {

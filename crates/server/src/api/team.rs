@@ -3,14 +3,14 @@
 use axum::response::NoContent;
 use axum::{Extension, Json};
 use knowhow::{
-    AgentInfo, IssuedToken, Me, Member, NewGuestToken, NewToken, Page, PageRequest, Role, Space, SpacePatch,
-    Token, User, Uuid,
+    AgentInfo, IssuedToken, Me, Member, NewGuestToken, NewToken, Page, PageRequest, Permission, Role, Space,
+    SpacePatch, Token, User, Uuid,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Answer;
-use super::extract::{As, Path, Query, Sent};
+use super::extract::{As, JsonBody, Path, Query};
 use super::openapi::Api;
 use super::respond::Made;
 
@@ -51,7 +51,8 @@ async fn spaces(Extension(me): As, Query(page): Query<PageRequest>) -> Answer<Js
     Ok(Json(me.spaces(&page).await?))
 }
 
-async fn create_space(Extension(me): As, Sent(new): Sent<Name>) -> Answer<Made<Space>> {
+async fn create_space(Extension(me): As, body: JsonBody<Name>) -> Answer<Made<Space>> {
+    let new = body.read(Permission::Owner).await?;
     Ok(Made(me.create_space(&new.name).await?))
 }
 
@@ -62,8 +63,9 @@ async fn space(Extension(me): As, Path(space): Path<String>) -> Answer<Json<Spac
 async fn update_space(
     Extension(me): As,
     Path(space): Path<String>,
-    Sent(patch): Sent<SpacePatch>,
+    body: JsonBody<SpacePatch>,
 ) -> Answer<Json<Space>> {
+    let patch = body.read(Permission::Space(&space, Role::Manager)).await?;
     Ok(Json(me.update_space(&space, &patch).await?))
 }
 
@@ -78,8 +80,9 @@ async fn members(
 async fn set_member(
     Extension(me): As,
     Path((space, user)): Path<(String, String)>,
-    Sent(membership): Sent<Membership>,
+    body: JsonBody<Membership>,
 ) -> Answer<Json<Member>> {
+    let membership = body.read(Permission::Space(&space, Role::Manager)).await?;
     Ok(Json(me.set_member(&space, &user, membership.role).await?))
 }
 
@@ -95,7 +98,8 @@ async fn users(Extension(me): As, Query(page): Query<PageRequest>) -> Answer<Jso
     Ok(Json(me.users(&page).await?))
 }
 
-async fn create_user(Extension(me): As, Sent(new): Sent<Name>) -> Answer<Made<User>> {
+async fn create_user(Extension(me): As, body: JsonBody<Name>) -> Answer<Made<User>> {
+    let new = body.read(Permission::Owner).await?;
     Ok(Made(me.create_user(&new.name).await?))
 }
 
@@ -107,15 +111,17 @@ async fn tokens(Extension(me): As, Query(page): Query<PageRequest>) -> Answer<Js
     Ok(Json(me.tokens(&page).await?))
 }
 
-async fn create_token(Extension(me): As, Sent(new): Sent<NewToken>) -> Answer<Made<IssuedToken>> {
+async fn create_token(Extension(me): As, body: JsonBody<NewToken>) -> Answer<Made<IssuedToken>> {
+    let new = body.read(Permission::CreateToken).await?;
     Ok(Made(me.create_token(new).await?))
 }
 
 async fn create_guest_token(
     Extension(me): As,
     Path(space): Path<String>,
-    Sent(new): Sent<NewGuestToken>,
+    body: JsonBody<NewGuestToken>,
 ) -> Answer<Made<IssuedToken>> {
+    let new = body.read(Permission::Space(&space, Role::Manager)).await?;
     Ok(Made(me.create_guest_token(&space, new).await?))
 }
 

@@ -8,14 +8,15 @@ use axum::{Extension, Json};
 use futures_util::stream;
 use knowhow::model::Usage;
 use knowhow::{
-    Error, Event, Page, PageRequest, Preview, Question, Seat, SentPrompt, Turn, TurnRecord, Uuid, answer_of,
+    Error, Event, Page, PageRequest, Permission, Preview, Question, Seat, SentPrompt, Turn, TurnRecord, Uuid,
+    answer_of,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Answer;
-use super::extract::{As, Path, Query, Sent};
+use super::extract::{As, JsonBody, Path, Query};
 use super::openapi::{Api, Describe, Schemas};
 use crate::TurnRequest;
 
@@ -141,8 +142,9 @@ async fn run(
     Extension(me): As,
     Path(id): Path<Uuid>,
     headers: HeaderMap,
-    Sent(request): Sent<TurnRequest>,
+    body: JsonBody<TurnRequest>,
 ) -> Answer<EventsOr<Json<TurnAnswer>>> {
+    let request = body.read(Permission::Conversation(id)).await?;
     let streams =
         request.stream.unwrap_or_else(|| headers.get(ACCEPT).is_some_and(|accepted| accepted == EVENTS));
     let turn = me.send(id, request.into_input()?).await?;
@@ -177,11 +179,8 @@ async fn follow(Extension(me): As, Path(id): Path<Uuid>) -> Answer<EventsOr<NoCo
         .map_or(EventsOr::Other(NoContent), |turn| EventsOr::Events(turn, Some(seat))))
 }
 
-async fn confirm(
-    Extension(me): As,
-    Path(id): Path<Uuid>,
-    Sent(decision): Sent<Decision>,
-) -> Answer<NoContent> {
+async fn confirm(Extension(me): As, Path(id): Path<Uuid>, body: JsonBody<Decision>) -> Answer<NoContent> {
+    let decision = body.read(Permission::Conversation(id)).await?;
     Ok(me.confirm(id, decision.id.as_deref(), decision.approved).await.map(|_| NoContent)?)
 }
 

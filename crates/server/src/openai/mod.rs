@@ -11,15 +11,18 @@ use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use futures_util::{FutureExt, StreamExt, future, stream};
 use knowhow::model::{Delta, Reply};
-use knowhow::{AgentInfo, Caller, Code, Completion, Error};
+use knowhow::{AgentInfo, Caller, Code, Completion, Error, Permission};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use self::request::ChatRequest;
 use self::response::Form;
-use crate::api::extract::{Path, Sent};
+use crate::api::extract::{JsonBody, Path};
 use crate::error::Refusal;
+
+/// Enough for some 10,000 messages with tool calls, and hundreds of tools.
+const VALUES: usize = 100_000;
 
 type As = Extension<Caller>;
 
@@ -68,8 +71,9 @@ async fn model(Extension(me): As, Path(place): Path<Place>) -> Result<Json<Value
 async fn complete(
     Extension(me): As,
     Path(place): Path<Place>,
-    Sent(request): Sent<ChatRequest>,
+    body: JsonBody<ChatRequest, 16, VALUES>,
 ) -> Result<Response, Refusal> {
+    let request = body.read(Permission::Chat(place.space.as_deref())).await?;
     let (form, streams) = (Form::of(&request), request.stream == Some(true));
     let completion = request.into_completion(place.space)?;
     if streams {

@@ -20,8 +20,12 @@ pub(super) struct ChatRequest {
     response_format: Option<Format>,
     max_completion_tokens: Option<i64>,
     max_tokens: Option<i64>,
-    #[serde(flatten)]
-    others: Map<String, Value>,
+    // These are read only to be refused.
+    n: Option<Value>,
+    stop: Option<Value>,
+    logprobs: Option<Value>,
+    functions: Option<Value>,
+    audio: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -85,10 +89,16 @@ struct Schema {
 
 impl ChatRequest {
     pub(super) fn into_completion(self, space: Option<String>) -> Result<Completion> {
-        let is_unset =
-            |value: &Value| [json!(null), json!(false), json!(1), json!(""), json!([])].contains(value);
-        let is_set = |key: &&str| self.others.get(*key).is_some_and(|value| !is_unset(value));
-        if let Some(key) = ["n", "stop", "logprobs", "functions", "audio"].into_iter().find(is_set) {
+        let is_unset = |value: &Value| [json!(false), json!(1), json!(""), json!([])].contains(value);
+        let is_set = |(_, value): &(_, Option<Value>)| value.as_ref().is_some_and(|value| !is_unset(value));
+        let unsupported = [
+            ("n", self.n),
+            ("stop", self.stop),
+            ("logprobs", self.logprobs),
+            ("functions", self.functions),
+            ("audio", self.audio),
+        ];
+        if let Some((key, _)) = unsupported.into_iter().find(is_set) {
             return Err(Error::invalid(format!("`{key}` isn't supported. Leave it out.")));
         }
         let message = |(at, message): (usize, WireMessage)| {

@@ -6,13 +6,13 @@ use axum::http::header::{CACHE_CONTROL, SET_COOKIE};
 use axum::http::{HeaderMap, Method};
 use axum::response::{IntoResponse, NoContent, Redirect};
 use axum::routing::{get, post};
-use knowhow::{Code, Error, Knowhow};
+use knowhow::{Code, Error, Knowhow, Permission};
 use maud::html;
 use serde::Deserialize;
 
 use super::visit::Site;
 use super::{Answer, layout, parts};
-use crate::api::extract::Sent;
+use crate::api::extract::JsonBody;
 use crate::session;
 
 pub(super) fn router(app: &Knowhow) -> Router {
@@ -53,9 +53,10 @@ async fn sign_in(
     State(app): State<Knowhow>,
     site: Site,
     headers: HeaderMap,
-    Sent(Credentials { token, by_link }): Sent<Credentials, 1>,
+    body: JsonBody<Credentials, 1>,
 ) -> Answer<impl IntoResponse> {
     must_be_own(&headers)?;
+    let Credentials { token, by_link } = body.read(Permission::Anyone).await?;
     // People paste the whole link, too.
     let token = token.trim().rsplit("#token=").next().unwrap_or_default();
     let user = app.authenticate(token).await.map_err(|error| match error.code {

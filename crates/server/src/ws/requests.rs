@@ -3,11 +3,10 @@
 use knowhow::{Code, Error, PageRequest};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::TurnRequest;
-use crate::input::wrong_field;
+use crate::json::{self, into_typed};
 
 /// It is repeated in every event of a turn.
 const REQUEST_ID_BYTES: usize = 256;
@@ -124,9 +123,15 @@ impl Request {
     /// Keeps the request id of a frame that is otherwise wrong, so that the client can place the error.
     pub(super) fn parse(text: &str) -> Self {
         let refuse = |message: String| Self { request_id: None, action: Err(Error::invalid(message)) };
-        let mut frame: Map<String, Value> = match serde_json::from_str(text) {
-            Ok(frame) => frame,
-            Err(error) if error.is_data() => return refuse("A frame is a JSON object.".into()),
+        let mut frame = match json::parse(text.as_bytes(), json::VALUES) {
+            Ok(Value::Object(frame)) => frame,
+            Ok(_) => return refuse("A frame is a JSON object.".into()),
+            Err(error) if error.is_data() => {
+                return Self {
+                    request_id: request_id_of(text),
+                    ..refuse(format!("The frame is refused: {error}."))
+                };
+            }
             Err(error) => return refuse(format!("The frame isn't JSON: {error}.")),
         };
         let request_id = match frame.swap_remove("requestId") {
@@ -145,23 +150,30 @@ impl Action {
             return Err(Error::invalid("A frame needs an `action`, as a string."));
         };
         match action.as_str() {
-            "create_conversation_session" => fields(frame).map(Self::CreateConversationSession),
+            "create_conversation_session" => into_typed(frame).map(Self::CreateConversationSession),
             "send_message" => {
                 let GetSession { session_id } =
-                    fields(frame.swap_remove_entry("sessionId").into_iter().collect())?;
-                Ok(Self::SendMessage(SendMessage { session_id, turn: fields(frame)? }))
+                    into_typed(frame.swap_remove_entry("sessionId").into_iter().collect())?;
+                Ok(Self::SendMessage(SendMessage { session_id, turn: into_typed(frame)? }))
             }
-            "get_session" => fields(frame).map(Self::GetSession),
-            "get_conversation_messages" => fields(frame).map(Self::GetConversationMessages),
-            "list_conversations" => fields(frame).map(Self::ListConversations),
-            "confirm_tool_action" => fields(frame).map(Self::Confirm),
-            "cancel" => fields(frame).map(Self::Cancel),
+            "get_session" => into_typed(frame).map(Self::GetSession),
+            "get_conversation_messages" => into_typed(frame).map(Self::GetConversationMessages),
+            "list_conversations" => into_typed(frame).map(Self::ListConversations),
+            "confirm_tool_action" => into_typed(frame).map(Self::Confirm),
+            "cancel" => into_typed(frame).map(Self::Cancel),
             "ping" => Ok(Self::Ping),
             _ => Err(Error::new(Code::UnsupportedAction, format!("There is no action \"{action:.64}\"."))),
         }
     }
 }
 
-fn fields<T: DeserializeOwned>(frame: Map<String, Value>) -> Result<T, Error> {
-    serde_path_to_error::deserialize(frame).map_err(|error| wrong_field(&error))
+/// Reads only the id of a frame that is too large to parse.
+fn request_id_of(text: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Frame {
+        request_id: String,
+    }
+    let id = serde_json::from_str::<Frame>(text).ok()?.request_id;
+    (id.len() <= REQUEST_ID_BYTES).then_some(id)
 }

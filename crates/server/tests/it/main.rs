@@ -2,6 +2,7 @@
 
 mod access;
 mod batching;
+mod bodies;
 mod compaction;
 mod completions;
 mod conversations;

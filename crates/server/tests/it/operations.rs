@@ -14,7 +14,7 @@ use tokio_tungstenite::tungstenite::Message;
 
 use crate::harness::{Client, PATIENCE, Server, TOKEN, agreeable, app, code};
 
-async fn listening(builder: Builder, listening: Listening) -> Server {
+pub(crate) async fn listening(builder: Builder, listening: Listening) -> Server {
     let mut server = Server::start(builder).await;
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     server.address = listener.local_addr().unwrap();

@@ -47,7 +47,7 @@ async fn a_bad_frame_gets_its_cause_and_the_connection_goes_on() {
     for (frame, words) in [
         (Message::text("{oops"), "isn't JSON"),
         (Message::text("[]"), "a JSON object"),
-        (Message::text("[".repeat(100_000)), "a JSON object"),
+        (Message::text("[".repeat(100_000)), "recursion limit"),
         (Message::text(r#"{"message": "hi"}"#), "needs an `action`"),
         (Message::text(r#"{"action": "ping", "requestId": 1}"#), "`requestId` is a string"),
         (Message::binary(vec![1]), "sent as text"),

@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod backup;
+mod expiry;
 mod harness;
 mod log;
 mod opening;

@@ -7,13 +7,13 @@ use axum::response::IntoResponse;
 use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use knowhow::model::ToolCall;
-use knowhow::{Code, Event, PreviewFormat, Question, Seat, Turn, TurnStatus, Uuid, answer_of};
+use knowhow::{Code, Event, Permission, PreviewFormat, Question, Seat, Turn, TurnStatus, Uuid, answer_of};
 use maud::{Markup, html};
 use serde::Serialize;
 
 use super::turn::{Asked, End, Thread, call_id};
 use crate::TurnRequest;
-use crate::api::extract::{Path, Sent};
+use crate::api::extract::{JsonBody, Path};
 use crate::web::visit::Visit;
 use crate::web::{Answer, icons, markdown, parts};
 
@@ -31,8 +31,9 @@ struct Part {
 pub(super) async fn start(
     visit: Visit,
     Path(id): Path<Uuid>,
-    Sent(request): Sent<TurnRequest>,
+    body: JsonBody<TurnRequest>,
 ) -> Answer<impl IntoResponse> {
+    let request = body.read(Permission::Conversation(id)).await?;
     let thread = Thread::open(&visit.me, id).await?;
     let input = request.into_input()?;
     let turn = visit.me.send(id, input.clone()).await?;

@@ -1,6 +1,6 @@
 //! The dialog that imports skills, and its preview.
 
-use knowhow::format::{Severity, limits};
+use knowhow::format::Severity;
 use knowhow::{ImportItem, ImportOptions, ImportOutcome, Space};
 use maud::{Markup, html};
 
@@ -49,7 +49,7 @@ pub(super) async fn preview(
 ) -> Answer {
     let importer = visit.me.importer(&space).await?;
     let options = ImportOptions { preview: true, ..options };
-    let mut report = importer.import(upload.read(limits::ARCHIVE_BYTES >> 20).await?, &options).await?;
+    let mut report = upload.import(importer, &options).await?;
     let is_written =
         |item: &&ImportItem| matches!(item.outcome, ImportOutcome::Added | ImportOutcome::Changed);
     let written: Vec<_> = report.items.iter().filter(is_written).map(|item| item.name.clone()).collect();

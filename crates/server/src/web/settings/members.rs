@@ -1,12 +1,12 @@
 //! The Members tab.
 
 use axum::Json;
-use knowhow::{Code, NewToken, PageRequest, Role, Space};
+use knowhow::{Code, NewToken, PageRequest, Permission, Role, Space};
 use maud::{Markup, html};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::api::extract::{Path, Query, Sent};
+use crate::api::extract::{JsonBody, Path, Query};
 use crate::web::visit::{Visit, space_api, space_url};
 use crate::web::{Answer, icons, parts};
 
@@ -76,8 +76,9 @@ pub(super) struct Newcomer {
 pub(super) async fn add(
     Visit { me, .. }: Visit,
     Path(space): Path<String>,
-    Sent(Newcomer { name, role }): Sent<Newcomer>,
+    body: JsonBody<Newcomer>,
 ) -> Answer<Json<Value>> {
+    let Newcomer { name, role } = body.read(Permission::Space(&space, Role::Manager)).await?;
     match me.add_member(&space, &name, role).await {
         Err(error) if error.code == Code::UserNotFound && me.me().await?.user.owner => {}
         done => return Ok(Json(json!(done?))),

@@ -1,12 +1,12 @@
 //! The form for a skill, with its live checks and what it shows on a conflict.
 
-use knowhow::format::{Problem, Severity};
-use knowhow::{Action, Code, Error, Likeness, SkillDetail, SkillDraft, Space};
+use knowhow::format::{Problem, Severity, limits};
+use knowhow::{Action, Code, Error, Likeness, Permission, Role, SkillDetail, SkillDraft, Space};
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{From, Shown};
-use crate::api::extract::{Path, Query, Sent};
+use crate::api::extract::{JsonBody, Path, Query};
 use crate::web::visit::{Visit, escaped, may_change, skill_url, space_api, space_url};
 use crate::web::{Answer, icons, markdown, parts};
 
@@ -102,8 +102,9 @@ pub(super) struct Typed {
 pub(super) async fn check(
     Visit { me, .. }: Visit,
     Path(space): Path<String>,
-    Sent(typed): Sent<Typed>,
+    body: JsonBody<Typed>,
 ) -> Answer {
+    let typed = body.read(Permission::Space(&space, Role::Manager)).await?;
     // An empty field is one that the writer hasn't come to yet.
     let or_later = |text: &str| if text.trim().is_empty() { "to-come".to_owned() } else { text.to_owned() };
     let mut draft =
@@ -123,9 +124,9 @@ pub(super) async fn check(
             me.look_alikes(&space, &Likeness { name: own_name, description: typed.description }).await?;
         problems.extend(others.items.into_iter().map(|other| Problem::warning("look-alike", other.warning)));
     }
-    Ok(
-        html! { #checks { (parts::problems(&problems)) } #preview { (markdown::render(&typed.instructions)) } },
-    )
+    // Rendering takes many times the text's size, and longer instructions can't be saved anyway.
+    let shown = if typed.instructions.len() < limits::SKILL_MD_BYTES { &typed.instructions } else { "" };
+    Ok(html! { #checks { (parts::problems(&problems)) } #preview { (markdown::render(shown)) } })
 }
 
 #[derive(Deserialize)]

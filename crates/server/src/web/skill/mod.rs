@@ -10,8 +10,8 @@ use axum::response::Redirect;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use knowhow::{
-    Code, Error, ImportOptions, ImportOutcome, OnConflict, PageRequest, Role, SkillDetail, SkillQuery,
-    Source, Space,
+    Code, Error, ImportOptions, ImportOutcome, OnConflict, PageRequest, Permission, Role, SkillDetail,
+    SkillQuery, Source, Space,
 };
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use super::layout::{self, Page};
 use super::visit::{Visit, escaped, may_change, skill_url, space_url};
 use super::{Answer, icons, parts};
-use crate::api::extract::{Path, Sent};
+use crate::api::extract::{JsonBody, Path};
 
 pub(super) fn router() -> Router {
     Router::new()
@@ -169,8 +169,9 @@ struct Original {
 async fn copy(
     Visit { me, .. }: Visit,
     Path(space): Path<String>,
-    Sent(original): Sent<Original>,
+    body: JsonBody<Original>,
 ) -> Answer<Json<Value>> {
+    let original = body.read(Permission::Space(&space, Role::Manager)).await?;
     let (importer, zip) = (me.importer(&space).await?, me.export_skill(&original.id, None, false).await?);
     let options = ImportOptions { on_conflict: OnConflict::Rename, ..ImportOptions::default() };
     let copied = importer
