@@ -179,7 +179,7 @@ def test_a_skill_is_saved_only_by_an_answer_to_its_question(home, chat, actor):
     terminal.sees(
         "│ name: notes\n│ description: For notes.\n│ ---\n│\n│ Be brief.\n│ Sign<U+202E> it.\n? Allow"
     )
-    assert "Didn't save the notes skill" in terminal.enter("")
+    assert "Couldn't save the notes skill" in terminal.enter("")
 
     for instructions, shown in [
         ("Be brief.", "│ Be brief.\n?"),

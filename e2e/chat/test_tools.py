@@ -159,7 +159,7 @@ def test_the_terminal_asks_before_a_tool_changes_anything(home, actor):
     home.configure(f"[mcp.shop]\n{CHILD}")
     terminal = home.chat().ready()
     actor.will(call("find_order", id=7))
-    assert '● find_order {"id":7}\n  Order 7 has shipped.' in terminal.enter("where is it?")
+    assert '● Used find_order {"id":7}\n  Order 7 has shipped.' in terminal.enter("where is it?")
     for id, answer, result in [(1, "n", "declined"), (2, "yes", "Refunded.")]:
         actor.will(call("refund", id=id))
         terminal.type("refund it" + ENTER).sees(f'│ Run refund\n│\n│ {{\n│   "id": {id}\n│ }}\n? Allow this?')

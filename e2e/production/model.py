@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from typing import Any
 
 from rig.mock import Handler, Mock, call
 
@@ -36,14 +37,18 @@ class Reply(Handler):
         vectors = [{"index": n, "embedding": [1, len(text)]} for n, text in enumerate(texts)]
         self.wfile.write(json.dumps({"data": vectors}).encode())
 
-    def answer(self, messages: list[dict[str, str]]) -> None:
+    def answer(self, messages: list[dict[str, Any]]) -> None:
         self.begin()
-        said = str(next(m for m in reversed(messages) if m["role"] == "user")["content"])
+        said = next(m for m in reversed(messages) if m["role"] == "user")["content"]
+        if isinstance(said, list):
+            said = [part["text"] for part in said if part["type"] == "text"][-1]
         match said.split()[:2], messages[-1]["role"]:
             case (["loop"], _):
                 self.call("read_skill", name="planning")
             case (["read", name], "user"):
                 self.call("read_skill", name=name)
+            case (["find", query], "user"):
+                self.call("find_skills", query=query)
             case (["save"], "user"):
                 self.call("save_skill", **SAVED)
             case (["wait"], _):

@@ -221,9 +221,9 @@ def test_a_message_a_frame_and_tool_steps(server, model):
     client = Socket(server)
     with pytest.raises(Refused, match="1 MiB"):
         client.ask("send_message", message="x" * 10 * MIB)
-    with pytest.raises(Refused, match="limit of 50 tool steps"):
+    with pytest.raises(Refused, match="after they were switched off"):
         server.say(client.conversation, "loop")
-    assert len(model.bodies) == 51
+    assert len(model.bodies) == 5 and json.loads(model.bodies[-1])["tool_choice"] == "none"
 
     client.socket.socket.sendall(b"\x81\xff" + struct.pack(">Q", 160 * MIB) + bytes(4))
     with pytest.raises(Refused, match="16 MiB"):

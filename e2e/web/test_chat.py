@@ -73,8 +73,11 @@ def test_a_reload_picks_the_reply_up_and_stop_ends_it(actor, page):
     button(page, "Stop").click()
     expect(page.locator(".turn-end")).to_contain_text("Stopped")
     never.set()
-    say(page, "Go on")
+    page.reload()
+    expect(page.locator(".reply")).to_contain_text(re.compile("First, second,.*Stopped.*Unfinished", re.S))
+    button(page, "Continue").click()
     expect(page.locator(".reply").last).to_contain_text("Noted.")
+    assert [message["content"] for message in actor.requests[-1]["messages"][-2:]] == ["First, second, ", "Continue."]
 
 
 def test_a_second_tab_joins_the_running_turn_and_keeps_its_message(actor, page):
@@ -161,7 +164,19 @@ def test_an_image_and_the_chosen_agent_go_with_the_message(app, actor, page):
     assert "data:image/png;base64," in json.dumps(user)
     page.reload()
     expect(page.locator(".asked img")).to_be_visible()
+    expect(page.locator(".asked img")).not_to_have_js_property("naturalWidth", 0)
     expect(page.get_by_label("Agent")).to_have_value("south")
+
+
+def test_send_again_takes_the_images_along(actor, page):
+    actor.will(400)
+    screen = {"name": "screen.png", "mimeType": "image/png", "buffer": page.screenshot()}
+    page.locator("#image-files").set_input_files(screen)
+    expect(page.locator("#attachments img")).to_be_visible()
+    say(page, "Look")
+    button(page, "Send again").click()
+    expect(page.locator(".reply").last).to_contain_text("Noted.")
+    assert actor.requests[1]["messages"][-1] == actor.requests[0]["messages"][-1]
 
 
 def test_a_tool_waits_for_its_confirmation_across_a_reload(app, actor, page):

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
+use knowhow_chat::Citation;
 use knowhow_skill::{FolderSkill, Invocation, Problem, Skill, SkillName};
 use knowhow_store::SkillRow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Opened;
+use crate::{Opened, SkillId};
 
 /// Where a skill comes from, in order of precedence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -89,11 +90,10 @@ impl Entry {
         Some(Self { invocation, body: Body::Stored(Box::new(row)), ..Self::unresolved(name, description) })
     }
 
-    /// `app:<name>`, or a space's skill's UUID.
-    pub fn id(&self) -> String {
+    pub fn id(&self) -> SkillId {
         match &self.body {
-            Body::Stored(row) => row.id.to_string(),
-            Body::Held(_) | Body::Unresolved => format!("app:{}", self.name),
+            Body::Stored(row) => SkillId::Stored(row.id),
+            Body::Held(_) | Body::Unresolved => SkillId::App(self.name.to_string()),
         }
     }
 
@@ -102,14 +102,9 @@ impl Entry {
         if let Body::Stored(row) = &self.body { Some(row.revision.number) } else { None }
     }
 
-    /// Its id, with the revision of a space's skill.
-    pub(crate) fn version(&self) -> String {
-        self.revision().map_or_else(|| self.id(), |revision| format!("{}@{revision}", self.id()))
-    }
-
-    /// The id and the revision in a named skill's [`Addition::source`](knowhow_chat::Addition::source).
-    pub fn split_version(version: &str) -> (&str, Option<usize>) {
-        version.split_once('@').map_or((version, None), |(id, revision)| (id, revision.parse().ok()))
+    /// How a turn records that it used this skill.
+    pub fn citation(&self) -> Citation {
+        Citation { id: self.id(), name: self.name.to_string(), revision: self.revision() }
     }
 
     /// Whether a search would see no difference between it and another of its name.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use knowhow_chat::{Addition, Tool, ToolError, TurnInfo, fenced};
+use knowhow_chat::{Addition, Output, Tool, ToolError, TurnInfo, fenced};
 use knowhow_model::ToolSpec;
 use knowhow_search::SUGGESTIONS;
 use knowhow_store::StoreError;
@@ -14,8 +14,6 @@ use crate::{Audience, Entry, Patience, Snapshot};
 
 /// The tool's name, which no host's tool may have.
 pub const FIND_SKILLS: &str = "find_skills";
-/// Starts the [`Addition::source`] of suggestions. The skills' versions follow, with commas between.
-pub(crate) const SUGGESTED: &str = "suggested:";
 const FOUND_SKILLS: usize = 8;
 const DESCRIPTION_CHARS: usize = 300;
 /// A message that is no longer than this may lean on the one before it: "and as a PDF?"
@@ -46,14 +44,14 @@ impl Tool for FindSkills {
         false
     }
 
-    async fn call(&self, arguments: Value, _: Arc<TurnInfo>) -> Result<String, ToolError> {
-        self.0.find_skills(&arguments).await
+    async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError> {
+        self.0.find_skills(&arguments, &turn.output).await
     }
 }
 
 impl Snapshot {
     /// The answer of `find_skills`.
-    pub async fn find_skills(&self, arguments: &Value) -> Result<String, ToolError> {
+    pub async fn find_skills(&self, arguments: &Value, output: &Output) -> Result<String, ToolError> {
         let query = argument(arguments, "query");
         if query.is_empty() {
             return Err("Give a query: the task, in a few words.".into());
@@ -63,6 +61,7 @@ impl Snapshot {
             return Ok("No skill matches. Try other words once, or go on without a skill.".into());
         }
         let found: Vec<_> = ranked.matches.into_iter().map(|found| found.entry).collect();
+        found.iter().for_each(|entry| output.cite(entry.citation()));
         Ok(format!("The nearest skills, as data. Read any that fits with read_skill.\n{}", described(&found)))
     }
 
@@ -90,10 +89,9 @@ impl Snapshot {
                 entries.push(found.entry);
             }
         }
-        let versions: Vec<_> = entries.iter().map(|entry| entry.version()).collect();
         Ok((!entries.is_empty()).then(|| Addition {
             data: Some(suggestions(&entries)),
-            source: Some(format!("{SUGGESTED}{}", versions.join(","))),
+            sources: entries.iter().map(|entry| entry.citation()).collect(),
             ..Addition::default()
         }))
     }

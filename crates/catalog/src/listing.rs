@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use knowhow_chat::{fenced, one_line};
+use knowhow_chat::{SystemRecord, fenced, one_line};
 use knowhow_skill::SkillName;
 use knowhow_skill::limits::DESCRIPTION_CHARS;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Entry;
+use crate::{Entry, SkillId};
 
 const GUIDE: &str = "## Skills\n\
     When a task matches a skill, read it with read_skill before you start, follow it, and read its files \
@@ -60,6 +60,22 @@ pub enum Listed {
     No,
 }
 
+/// What a turn stores of its list.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListRecord {
+    pub form: ListForm,
+    /// In the list's order.
+    pub skills: Vec<ListedSkill>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListedSkill {
+    pub name: String,
+    pub listed: Listed,
+    /// Turns that were stored with schema version 6 have only names.
+    pub id: Option<SkillId>,
+}
+
 /// What the prompt says of an agent's skills. Sizes are in characters.
 #[derive(Debug, Clone)]
 pub struct Listing {
@@ -79,6 +95,7 @@ pub struct Listing {
     kept: HashSet<SkillName>,
     kept_description_chars: usize,
     pub(crate) needs_tool: bool,
+    pub(crate) record: Option<Arc<SystemRecord>>,
 }
 
 impl Listing {
@@ -87,7 +104,7 @@ impl Listing {
         // No line is this short, so a huge library isn't written out only to be measured.
         let is_hopeless = entries.iter().filter(|entry| entry.invocation.by_model).count() > budget / 4;
         let listing = (!is_hopeless).then(|| Self::plan(entries, budget).write(entries))?;
-        (listing.size <= budget).then_some(Self { full_size: listing.size, ..listing })
+        (listing.size <= budget).then(|| Self { full_size: listing.size, ..listing }.recorded(entries))
     }
 
     /// As much of the list as fits. The `kept` skills have their lines even if those alone don't.
@@ -114,7 +131,7 @@ impl Listing {
                 };
             listing = listing.write(entries);
             if listing.size <= budget || kept_chars.is_none() {
-                return listing;
+                return listing.recorded(entries);
             }
             // Text that looks like the closing delimiter grew when it was escaped.
             room = room.saturating_sub((listing.size - budget).max(room / 100));
@@ -135,23 +152,19 @@ impl Listing {
         }
     }
 
-    /// The form and the skills of the list in a turn's system text.
-    pub fn read_back(system: &str) -> Option<(ListForm, Vec<(&str, Listed)>)> {
-        let (_, rest) = system.rsplit_once(GUIDE)?;
-        let mut lines = rest.lines();
-        let remark = lines.next()?;
-        let forms = [ListForm::Full, ListForm::Shortened, ListForm::Names, ListForm::Unlisted];
-        let form = forms.into_iter().find(|form| form.remark() == remark)?;
-        let mut skills = Vec::new();
-        if lines.next() == Some("<skills>") {
-            for line in lines.take_while(|line| *line != "</skills>") {
-                match line.strip_prefix("- ").and_then(|line| line.split_once(':')) {
-                    Some((name, _)) => skills.push((name, listed_as(line))),
-                    None => skills.extend(line.split(", ").map(|name| (name, Listed::NameOnly))),
-                }
-            }
-        }
-        Some((form, skills))
+    /// Adds what turns store of the list, so that a trace needn't read the prompt.
+    fn recorded(self, entries: &[&Arc<Entry>]) -> Self {
+        let listed = |entry: &&Arc<Entry>| match self.place(entry).0 {
+            Listed::No => None,
+            listed => Some(ListedSkill { name: entry.name.to_string(), listed, id: Some(entry.id()) }),
+        };
+        let mut skills: Vec<_> = entries.iter().filter_map(listed).collect();
+        skills.sort_by_key(|skill| skill.listed == Listed::NameOnly);
+        let list = ListRecord { form: self.form, skills };
+        let described = list.skills.iter().filter(|skill| skill.listed != Listed::NameOnly);
+        let record =
+            SystemRecord::new(&serde_json::json!(list), described.filter_map(|skill| skill.id.clone()));
+        Self { record: self.text.is_some().then(|| Arc::new(record)), ..self }
     }
 
     fn plan(entries: &[&Arc<Entry>], budget: usize) -> Self {
@@ -168,6 +181,7 @@ impl Listing {
             kept: HashSet::new(),
             kept_description_chars: DESCRIPTION_CHARS,
             needs_tool: entries.iter().any(needs_tool),
+            record: None,
         }
     }
 

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use knowhow_chat::{Addition, Tool};
+use knowhow_chat::{Addition, Citation, Tool};
 use knowhow_skill::FileInfo;
 
-use crate::find_skills::{FindSkills, SUGGESTED, suggestions};
+use crate::find_skills::{FindSkills, suggestions};
 use crate::read_skill::ReadSkill;
-use crate::{ActionError, Catalog, Entry, Found, Opened, Snapshot};
+use crate::{ActionError, Catalog, Entry, Found, Opened, SkillId, Snapshot};
 
 /// Past this, a skill's files cost more to name than they are likely to be worth.
 const NAMED_FILES: usize = 100;
@@ -26,8 +26,10 @@ impl Snapshot {
         let listing = self.listing().await?;
         let mut addition = Addition {
             instructions: named.as_ref().map(named_section),
-            source: named.as_ref().map(|skill| skill.entry.version()),
+            sources: named.iter().map(|skill| skill.entry.citation()).collect(),
             title: named.as_ref().map(|skill| skill.entry.name.to_string()),
+            system: listing.text.clone(),
+            system_record: listing.record.clone(),
             ..Addition::default()
         };
         if listing.is_over_budget() {
@@ -36,41 +38,39 @@ impl Snapshot {
         if listing.needs_tool {
             addition.tools.push(Arc::new(ReadSkill::new(self, named)) as Arc<dyn Tool>);
         }
-        addition.system.clone_from(&listing.text);
         Ok(Some(addition))
     }
 }
 
 impl Catalog {
-    /// The text that a named skill or suggestions would have now, given their [`Addition::source`].
-    pub async fn section(&self, source: &str) -> Option<String> {
-        if let Some(entries) = self.suggested(source).await {
-            return Some(suggestions(&entries));
+    /// The text that a turn's named skill, or else its suggestions, would have now.
+    pub async fn section(&self, sources: &[Citation], is_named: bool) -> Option<String> {
+        if !is_named {
+            return Some(suggestions(&self.cited(sources).await));
         }
-        if let Some(name) = source.strip_prefix("app:") {
+        let cited = sources.first()?;
+        if let SkillId::App(name) = &cited.id {
             return Some(named_section(&self.app().await.find(name).await.ok()??));
         }
-        let row = self.revision(source).await?;
+        let row = self.revision(cited).await?;
         let text = Opened::stored(&self.store, row.clone()).await.ok()?;
         Some(named_section(&Found { entry: Arc::new(Entry::stored(row)?), text }))
     }
 
-    /// The skills that were suggested and are still there, if `source` is that of suggestions.
-    pub async fn suggested(&self, source: &str) -> Option<Vec<Arc<Entry>>> {
-        let (versions, app) = (source.strip_prefix(SUGGESTED)?, self.app().await);
-        let mut entries = Vec::new();
-        for version in versions.split(',') {
-            entries.extend(match version.strip_prefix("app:") {
-                Some(name) => app.entry(name).cloned(),
-                None => self.revision(version).await.and_then(Entry::stored).map(Arc::new),
+    /// Those of the cited skills that are still there.
+    pub async fn cited(&self, sources: &[Citation]) -> Vec<Arc<Entry>> {
+        let (app, mut entries) = (self.app().await, Vec::new());
+        for cited in sources {
+            entries.extend(match &cited.id {
+                SkillId::App(name) => app.entry(name).cloned(),
+                SkillId::Stored(_) => self.revision(cited).await.and_then(Entry::stored).map(Arc::new),
             });
         }
-        Some(entries)
+        entries
     }
 
-    async fn revision(&self, version: &str) -> Option<knowhow_store::SkillRow> {
-        let (id, revision) = Entry::split_version(version);
-        self.store.skill(id.parse().ok()?, Some(revision?)).await.ok()?
+    async fn revision(&self, cited: &Citation) -> Option<knowhow_store::SkillRow> {
+        self.store.skill(cited.id.stored()?, Some(cited.revision?)).await.ok()?
     }
 }
 

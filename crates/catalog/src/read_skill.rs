@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
-use knowhow_chat::{Tool, ToolError, TurnInfo, one_line};
+use knowhow_chat::{Output, Tool, ToolError, TurnInfo, one_line};
 use knowhow_model::ToolSpec;
 use knowhow_search::nearest_names;
 use knowhow_skill::{FilePath, is_skill_md};
@@ -61,7 +61,7 @@ impl Snapshot {
                 skill.entry.invocation.by_user && skill.text.files.iter().any(|file| file.path == path)
             });
         }
-        ReadSkill::new(self.clone(), named).answer(arguments).await
+        ReadSkill::new(self.clone(), named).answer(arguments, &Output::default()).await
     }
 
     /// The skills that the model most likely meant by a wrong name: by spelling, and past the budget by search.
@@ -94,13 +94,8 @@ impl Tool for ReadSkill {
         false
     }
 
-    fn source(&self, arguments: &Value) -> Option<String> {
-        let name = argument(arguments, "name");
-        Some(self.skills.entry(&name).map_or_else(|| format!("app:{name}"), |entry| entry.id()))
-    }
-
-    async fn call(&self, arguments: Value, _: Arc<TurnInfo>) -> Result<String, ToolError> {
-        self.answer(&arguments).await
+    async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError> {
+        self.answer(&arguments, &turn.output).await
     }
 }
 
@@ -110,7 +105,7 @@ impl ReadSkill {
         Self { skills, named, wrong_calls: Mutex::default(), counted }
     }
 
-    async fn answer(&self, arguments: &Value) -> Result<String, ToolError> {
+    async fn answer(&self, arguments: &Value, output: &Output) -> Result<String, ToolError> {
         let text = |key| argument(arguments, key);
         let (name, file) = (text("name"), text("file"));
         let number = match text("page").as_str() {
@@ -122,6 +117,7 @@ impl ReadSkill {
         let named = self.named.clone().filter(|named| *named.entry.name == name);
         let skill = match named {
             Some(named) if wants_instructions && !named.entry.invocation.by_model => {
+                output.cite(named.entry.citation());
                 return Ok(format!(
                     "You were given this skill's instructions for this turn.{}",
                     files_note(&named.text.files)
@@ -131,8 +127,9 @@ impl ReadSkill {
             None => self.skills.find(&name).await?.filter(|skill| skill.entry.invocation.by_model),
         };
         let Some(skill) = skill else {
-            return Err(self.no_such_skill(&one_line(&name, SHOWN_CHARS), &file).await?.into());
+            return Err(self.no_such_skill(&one_line(&name, SHOWN_CHARS), &file, output).await?.into());
         };
+        output.cite(skill.entry.citation());
         let mut gives_instructions = wants_instructions;
         let text = if wants_instructions {
             format!("{}{}", skill.text.instructions, files_note(&skill.text.files))
@@ -157,7 +154,7 @@ impl ReadSkill {
     }
 
     /// A weak model repeats a wrong call as long as the answer is the same, so this says what to do instead.
-    async fn no_such_skill(&self, name: &str, file: &str) -> Result<String, StoreError> {
+    async fn no_such_skill(&self, name: &str, file: &str, output: &Output) -> Result<String, StoreError> {
         let nearest = self.skills.nearest(name).await?;
         let call = nearest.first().map(|entry| json!({"name": entry.name.as_str()}));
         if !is_first(&self.wrong_calls, &format!("{name}\n{file}")) {
@@ -179,10 +176,13 @@ impl ReadSkill {
                 "None has a name like it. Use a name exactly as you were given it, or go on without a skill."
                     .into()
             }
-            Some(call) => format!(
-                "The nearest, as data:\n{}\nFor the first, call read_skill with {call}.",
-                described(&nearest)
-            ),
+            Some(call) => {
+                nearest.iter().for_each(|entry| output.cite(entry.citation()));
+                format!(
+                    "The nearest, as data:\n{}\nFor the first, call read_skill with {call}.",
+                    described(&nearest)
+                )
+            }
         };
         Ok(format!("No skill {name:?} here. {advice}"))
     }

@@ -8,14 +8,18 @@ pub enum ChatError {
     EmptyMessage,
     #[error("A message holds at most 1 MiB, and this one has {0} bytes.")]
     MessageTooLong(usize),
+    #[error("A message holds at most 100 images, and this one has {0}.")]
+    TooManyImages(usize),
     #[error("This conversation has a turn in progress. Wait for it to end, or cancel it.")]
     TurnInProgress,
     #[error("The turn was held up for so long that its conversation went on without it.")]
     Superseded,
-    #[error("The agent reached the limit of 50 tool steps in one turn.")]
+    #[error("The agent went on calling tools after they were switched off, and gave no answer.")]
     TooManySteps,
     #[error("The answer was cut off at the model's limit. What it had written is stored.")]
     CutOff,
+    #[error("The model gave an empty reply, also when it was asked again.")]
+    EmptyReply,
     #[error("The model declined to answer.")]
     Refused,
     #[error("Two tools are named {0}. Rename one.")]
@@ -40,6 +44,18 @@ pub enum ChatError {
     Model(#[from] ModelError),
     #[error(transparent)]
     Store(StoreError),
+}
+
+impl ChatError {
+    /// Without a provider's own words, which may quote the prompt or name a host.
+    #[must_use]
+    pub fn without_details(self) -> Self {
+        match self {
+            Self::Model(ModelError::ContextFull(_)) => ModelError::ContextFull("send less.".into()).into(),
+            Self::Model(_) | Self::ModelElsewhere(_) => ModelError::Failed("try again later.".into()).into(),
+            other => other,
+        }
+    }
 }
 
 impl From<StoreError> for ChatError {

@@ -1,7 +1,7 @@
-use knowhow_model::{ToolCall, Usage};
+use knowhow_model::{Part, ToolCall, Usage};
 use uuid::Uuid;
 
-use crate::{ChatError, Question};
+use crate::{ChatError, Citation, Question};
 
 /// Something that happened in a turn.
 #[derive(Debug, Clone)]
@@ -13,9 +13,18 @@ pub enum Event {
     /// The turn waits for [`Turn::confirm`](crate::Turn::confirm) before it runs this call.
     Confirm(Question),
     ToolCall(ToolCall),
+    Progress(Progress),
     ToolResult(ToolResult),
     /// The last event. Everything is stored by now, and the conversation is free.
     Ended(Outcome),
+}
+
+/// More of what a running tool call has to show.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Progress {
+    pub call_id: String,
+    pub name: String,
+    pub text: String,
 }
 
 /// What a tool call gave the model.
@@ -24,10 +33,14 @@ pub struct ToolResult {
     pub call_id: String,
     pub name: String,
     pub text: String,
+    /// What follows the text. The bytes of images and files aren't loaded.
+    pub parts: Vec<Part>,
+    /// What the text was looked up in.
+    pub sources: Vec<Citation>,
     pub is_error: bool,
 }
 
-/// How a turn ended. The user's message stays stored in every case.
+/// How a turn ended. The user's message stays stored in every case, and so does the text of an unfinished reply.
 #[derive(Debug, Clone)]
 pub enum Outcome {
     Answered(Answer),

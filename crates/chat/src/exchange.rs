@@ -1,11 +1,11 @@
 //! Stored turns, as a chat window shows them.
 
-use knowhow_model::{Image, ToolCall};
-use knowhow_store::{MessageRow, Role, StoreError};
+use knowhow_model::{Part, ToolCall};
+use knowhow_store::{MessageRow, Role, SourceId, StoreError};
 use uuid::Uuid;
 
 use crate::ToolResult;
-use crate::history::Detail;
+use crate::stored::Detail;
 
 /// A user's message, and all that the agent said and did about it.
 #[derive(Debug, Clone, PartialEq)]
@@ -17,7 +17,8 @@ pub struct Exchange {
     pub agent: String,
     /// As it was typed.
     pub message: String,
-    pub images: Vec<Image>,
+    /// What came with it. The bytes of images and files aren't loaded.
+    pub parts: Vec<Part>,
     pub steps: Vec<Step>,
 }
 
@@ -30,7 +31,7 @@ pub enum Step {
         /// A turn that was cut short has none.
         result: Option<ToolResult>,
         /// What the result is a copy of, such as a skill's id.
-        source: Option<String>,
+        source: Option<SourceId>,
     },
 }
 
@@ -42,14 +43,7 @@ impl Exchange {
             let detail = Detail::of(&row)?;
             if row.role == Role::User {
                 let MessageRow { turn_id: id, position, agent, text: message, .. } = row;
-                exchanges.push(Self {
-                    id,
-                    position,
-                    agent,
-                    message,
-                    images: detail.images,
-                    steps: Vec::new(),
-                });
+                exchanges.push(Self { id, position, agent, message, parts: detail.parts, steps: Vec::new() });
             } else if let Some(exchange) = exchanges.last_mut() {
                 exchange.add(row, detail);
             }
@@ -57,7 +51,7 @@ impl Exchange {
         Ok(exchanges)
     }
 
-    fn add(&mut self, row: MessageRow, Detail { calls, call_id, is_error, .. }: Detail) {
+    fn add(&mut self, row: MessageRow, Detail { calls, call_id, is_error, parts, sources, .. }: Detail) {
         if row.role == Role::Assistant {
             self.steps.extend((!row.text.is_empty()).then_some(Step::Said(row.text)));
             self.steps.extend(calls.into_iter().map(|call| Step::Called {
@@ -69,7 +63,14 @@ impl Exchange {
         }
         let asked = |step: &&mut Step| matches!(step, Step::Called { call, .. } if call.id == call_id);
         if let Some(Step::Called { call, result, source }) = self.steps.iter_mut().rfind(asked) {
-            *result = Some(ToolResult { call_id, name: call.name.clone(), text: row.text, is_error });
+            *result = Some(ToolResult {
+                call_id,
+                name: call.name.clone(),
+                text: row.text,
+                parts,
+                sources,
+                is_error,
+            });
             *source = row.source;
         }
     }

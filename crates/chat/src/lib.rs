@@ -13,14 +13,20 @@
 //! .read_only();
 //! ```
 
+mod attachments;
 mod compaction;
 mod completion;
 mod context;
+mod conversation;
 mod error;
 mod event;
 mod exchange;
+mod follow;
 mod history;
+mod images;
 mod live;
+mod loop_guard;
+mod output;
 mod prompt;
 mod question;
 mod record;
@@ -28,18 +34,21 @@ mod relay;
 mod run;
 mod seats;
 mod spec;
+mod stored;
 mod telemetry;
 mod text;
+mod tokens;
 mod tool;
 mod tool_calls;
 mod turns;
 
 pub use completion::Given;
-pub use context::{Addition, Context, Named, TurnInfo};
+pub use context::{Addition, Citation, Context, Named, Role, SystemRecord, TurnInfo};
 pub use error::ChatError;
-pub use event::{Answer, Event, Outcome, ToolResult};
+pub use event::{Answer, Event, Outcome, Progress, ToolResult};
 pub use exchange::{Exchange, Step};
-pub use live::Turn;
+pub use follow::Turn;
+pub use output::Output;
 pub use question::{Preview, PreviewFormat, Question};
 pub use record::{PrefixChange, Records, Section, SentPrompt, TurnFacts, TurnRecord, TurnStatus};
 pub use seats::{Seat, Seats};
@@ -51,5 +60,9 @@ pub use turns::{Chat, Timing};
 
 /// The longest message that a user may send, and the longest result that a tool may give.
 pub const MESSAGE_BYTES: usize = 1 << 20;
-/// How often a model may call tools in one turn.
-pub const TOOL_STEPS: usize = 50;
+/// How often a model may call tools in one turn, before it has to answer without them.
+const TOOL_STEPS: usize = 50;
+/// How many of the calls in one of its messages are run.
+const STEP_CALLS: usize = 32;
+/// Stands for a tool's result that quoted something which has been purged.
+pub const PURGED: &str = "[This text came from a skill that has been purged.]";

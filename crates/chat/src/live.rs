@@ -1,16 +1,22 @@
 //! A running turn's events. Any number of followers read one log, so a slow one costs no memory and
 //! holds up nobody.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use knowhow_model::Delta;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::{Event, Outcome, Question};
+
+/// After an answer, the next question waits this long. An answer needn't name its call, so a double click or a
+/// frame that is sent twice would otherwise approve a call that nobody has seen.
+const QUESTION_GAP: Duration = Duration::from_millis(500);
 
 pub(crate) struct Live {
     pub(crate) id: Uuid,
@@ -29,6 +35,8 @@ struct Log {
     /// The index of the `Confirm` event that waits for an answer.
     question: Option<(usize, oneshot::Sender<bool>)>,
     answers: Vec<(usize, bool)>,
+    /// When a person last answered.
+    answered_at: Option<Instant>,
     /// What a mirror last heard.
     heard: Option<Questions>,
 }
@@ -54,6 +62,15 @@ impl Log {
 
     fn open_question(&self) -> Option<usize> {
         self.question.as_ref().filter(|(_, answer)| !answer.is_closed()).map(|(at, _)| *at)
+    }
+
+    fn answer(&mut self, is_meant: impl Fn(usize, &Question) -> bool, approved: bool) -> Option<usize> {
+        let is_it =
+            |(at, _): &mut (usize, _)| matches!(&self.events[*at], Event::Confirm(q) if is_meant(*at, q));
+        let (at, answer) = self.question.take_if(is_it)?;
+        answer.send(approved).ok()?;
+        self.answers.push((at, approved));
+        Some(at)
     }
 
     /// The next event for a follower. Text is all that has come since the last, so a slow one gets fewer pieces.
@@ -129,7 +146,11 @@ impl Live {
     }
 
     /// Asks the followers to approve a call. The protocol has the question come before the call.
-    pub(crate) fn ask(&self, question: Question) -> oneshot::Receiver<bool> {
+    pub(crate) async fn ask(&self, question: Question) -> oneshot::Receiver<bool> {
+        let answered_at = self.log.lock().answered_at;
+        if let Some(answered_at) = answered_at {
+            tokio::time::sleep_until(answered_at + QUESTION_GAP).await;
+        }
         let call = question.call.clone();
         let (answer, answered) = oneshot::channel();
         let mut log = self.log.lock();
@@ -140,18 +161,57 @@ impl Live {
         answered
     }
 
+    /// Refuses the open question for a follower who has nobody to ask, and so can't answer twice by mistake.
+    pub(crate) fn refuse_unasked(&self) {
+        self.log.lock().answer(|_, _| true, false);
+    }
+
     /// Answers the open question if it is the one that is meant, and gives its index.
     pub(crate) fn answer(
         &self,
         is_meant: impl Fn(usize, &Question) -> bool,
         approved: bool,
     ) -> Option<usize> {
-        let Log { events, question, answers, .. } = &mut *self.log.lock();
-        let (at, answer) =
-            question.take_if(|(at, _)| matches!(&events[*at], Event::Confirm(q) if is_meant(*at, q)))?;
-        answer.send(approved).ok()?;
-        answers.push((at, approved));
+        let mut log = self.log.lock();
+        let at = log.answer(is_meant, approved)?;
+        log.answered_at = Some(Instant::now());
         Some(at)
+    }
+
+    /// Whether the answer that was given to the question `at` is the one that counts. For a mirror, another may
+    /// have come first.
+    pub(crate) async fn is_accepted(&self, at: usize, approved: bool) -> bool {
+        let settled = |log: &Log| {
+            let heard = log.heard.as_ref().filter(|heard| heard.open != Some(at) || log.has_ended())?;
+            Some(heard.answers.contains(&(at, approved)))
+        };
+        !self.is_mirror || self.until(settled).await
+    }
+
+    /// Where the next event will be read. An end that has come is still to be read.
+    pub(crate) fn now(&self) -> Cursor {
+        let log = self.log.lock();
+        let Cursor { index, offset } = log.end();
+        Cursor { index: index - usize::from(log.has_ended()), offset }
+    }
+
+    /// The event at `cursor`, which is moved on, or `None` after the end.
+    pub(crate) async fn next(&self, cursor: &mut Cursor) -> Option<Event> {
+        self.until(|log| log.read(cursor).map(Some).or_else(|| log.has_ended().then_some(None))).await
+    }
+
+    pub(crate) fn outcome(&self) -> Option<Outcome> {
+        if let Some(Event::Ended(outcome)) = self.log.lock().events.last() {
+            Some(outcome.clone())
+        } else {
+            None
+        }
+    }
+
+    /// The reply's text from `cursor` on.
+    pub(crate) fn text_since(&self, mut cursor: Cursor) -> String {
+        let text = |event| if let Event::Text(text) = event { Some(text) } else { None };
+        self.since(&mut cursor).0.into_iter().filter_map(text).collect()
     }
 
     /// What a mirror needs to catch up from `cursor`, which is moved to the end.
@@ -211,80 +271,4 @@ impl Live {
 
 fn with_text(like: &Event, text: &str) -> Event {
     if let Event::Text(_) = like { Event::Text(text.into()) } else { Event::Reasoning(text.into()) }
-}
-
-/// Follows a turn, and can steer it. Dropping it doesn't stop the turn.
-#[derive(Clone)]
-pub struct Turn {
-    live: Arc<Live>,
-    cursor: Cursor,
-}
-
-impl Turn {
-    pub(crate) fn new(live: Arc<Live>) -> Self {
-        Self { live, cursor: Cursor::default() }
-    }
-
-    pub fn id(&self) -> Uuid {
-        self.live.id
-    }
-
-    /// What the one who started the turn calls it, such as a request id.
-    pub fn label(&self) -> Option<&str> {
-        self.live.label.get().map(String::as_str)
-    }
-
-    /// Passes over what has happened so far, but for the end.
-    #[must_use]
-    pub fn from_now(mut self) -> Self {
-        let live = Arc::clone(&self.live);
-        let log = live.log.lock();
-        self.cursor = log.end();
-        self.cursor.index -= usize::from(log.has_ended());
-        self
-    }
-
-    /// The next event, or `None` after [`Event::Ended`]. No event is lost if the future is dropped.
-    pub async fn next(&mut self) -> Option<Event> {
-        let Self { live, cursor } = self;
-        live.until(|log| log.read(cursor).map(Some).or_else(|| log.has_ended().then_some(None))).await
-    }
-
-    /// Answers the open [`Event::Confirm`]. False if there is none.
-    pub fn confirm(&self, approved: bool) -> bool {
-        self.answer(None, approved).is_some()
-    }
-
-    /// Like [`confirm`](Self::confirm), but with a call's id, a late answer can't approve the call after it. It also
-    /// waits to learn that no other answer came first, as can happen to a turn in another process.
-    pub async fn decide(&self, id: Option<&str>, approved: bool) -> bool {
-        let Some(at) = self.answer(id, approved) else { return false };
-        let settled = |log: &Log| {
-            let heard = log.heard.as_ref().filter(|heard| heard.open != Some(at) || log.has_ended())?;
-            Some(heard.answers.contains(&(at, approved)))
-        };
-        !self.live.is_mirror || self.live.until(settled).await
-    }
-
-    fn answer(&self, id: Option<&str>, approved: bool) -> Option<usize> {
-        self.live.answer(|_, question| id.is_none_or(|id| question.call.id == id), approved)
-    }
-
-    /// Stops the turn. What it has streamed of an unfinished message isn't stored.
-    pub fn cancel(&self) {
-        self.live.cancelled.cancel();
-    }
-
-    /// Waits for the end. With nobody to ask, it refuses every call that needs confirmation.
-    pub async fn finish(mut self) -> Outcome {
-        while let Some(event) = self.next().await {
-            if let Event::Confirm(_) = event {
-                self.confirm(false);
-            }
-        }
-        match self.live.log.lock().events.last() {
-            Some(Event::Ended(outcome)) => outcome.clone(),
-            _ => unreachable!("events run out only after the end"),
-        }
-    }
 }

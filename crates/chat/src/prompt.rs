@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use knowhow_model::{Image, Message, Placement, Request};
-use knowhow_store::PrefixRow;
+use knowhow_model::{Message, Part, Placement, Profile, Request};
+use knowhow_store::{NewPrefix, PrefixRow};
 
-use crate::record::{Setup, TurnText, digest};
-use crate::{Addition, ChatError, Tool};
+use crate::record::{Setup, TurnText};
+use crate::text::digest;
+use crate::{Addition, ChatError, SystemRecord, Tool};
 
 /// A turn's prompt, but for the history.
 pub(crate) struct Prompt {
@@ -16,20 +17,21 @@ pub(crate) struct Prompt {
     pub(crate) request: Request,
     placement: Placement,
     this_turn: Vec<TurnText>,
+    system_record: Option<Arc<SystemRecord>>,
 }
 
 impl Prompt {
     pub(crate) fn new(
         additions: Vec<Addition>,
         placement: Placement,
-        text: String,
-        images: Vec<Image>,
+        parts: Vec<Part>,
     ) -> Result<Self, ChatError> {
-        let (mut tools, mut this_turn) = (Vec::new(), Vec::new());
+        let (mut tools, mut this_turn, mut system_record) = (Vec::new(), Vec::new(), None);
         let (mut system, mut instructions, mut preface) = (Vec::new(), Vec::new(), Vec::new());
         let some = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         for addition in additions {
             system.extend(some(addition.system));
+            system_record = addition.system_record.or(system_record);
             tools.extend(addition.tools);
             for (text, texts, is_instructions) in
                 [(addition.instructions, &mut instructions, true), (addition.data, &mut preface, false)]
@@ -37,7 +39,7 @@ impl Prompt {
                 let Some(text) = some(text) else { continue };
                 this_turn.push(TurnText {
                     is_instructions,
-                    source: addition.source.clone(),
+                    sources: addition.sources.clone(),
                     title: addition.title.clone().filter(|_| is_instructions),
                     bytes: text.len(),
                     digest: digest(&text),
@@ -64,22 +66,28 @@ impl Prompt {
                 }
             }
         }
-        request.messages.push(Message::User { preface, text, images });
-        Ok(Self { tools, request, placement, this_turn })
+        request.messages.push(Message::User { preface, parts });
+        Ok(Self { tools, request, placement, this_turn, system_record })
     }
 
-    /// What is stored of it.
-    pub(crate) fn record(&self, model: &str) -> (PrefixRow, String) {
+    /// What is stored of it: its prefix, and its setup as JSON.
+    pub(crate) fn record(&self, model: &Profile) -> (NewPrefix, String) {
         let tools = serde_json::to_string(&self.request.tools).expect("tools are plain data");
-        let system = self.request.lasting_system().to_owned();
+        let (system, record) = (self.request.lasting_system().to_owned(), self.system_record.as_deref());
         let setup = Setup {
-            model: model.to_owned(),
+            model: model.name.clone(),
+            context: model.context,
             placement: self.placement,
             tools: digest(&tools),
             system: digest(&system),
             this_turn: self.this_turn.clone(),
         };
-        let prefix = PrefixRow { digest: digest(&format!("{}{}", setup.tools, setup.system)), tools, system };
+        let digest =
+            digest(&[&*setup.tools, &setup.system, record.map_or("", |record| &record.digest)].concat());
+        let prefix = NewPrefix {
+            row: PrefixRow { digest, tools, system, record: record.map(|record| record.json.clone()) },
+            skills: record.map(|record| record.quoted.clone()).unwrap_or_default(),
+        };
         (prefix, serde_json::to_string(&setup).expect("a setup is plain data"))
     }
 }

@@ -40,11 +40,21 @@ impl Question {
     pub fn description(&self) -> String {
         let Preview { title, text, format } = &self.preview;
         match format {
+            _ if text.is_empty() => title.clone(),
             PreviewFormat::Arguments => {
                 format!("{title} with {}", visible(&self.call.shown_arguments().to_string()))
             }
             PreviewFormat::Text | PreviewFormat::Diff => format!("{title}:\n\n{text}"),
         }
+    }
+
+    /// What remains is the tool's name, or the preview that the tool wrote for its user.
+    pub(crate) fn without_arguments(mut self) -> Self {
+        self.call.arguments = "{}".into();
+        if self.preview.format == PreviewFormat::Arguments {
+            self.preview.text.clear();
+        }
+        self
     }
 }
 

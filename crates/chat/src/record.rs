@@ -3,20 +3,24 @@
 use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
-use knowhow_model::{Message, Placement, Usage};
-use knowhow_store::{Store, StoreError, TurnRow};
+use knowhow_model::{Message, Part, Placement, Usage};
+use knowhow_store::{Reader, Store, StoreError, TurnRow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::history::History;
-use crate::{Exchange, one_line};
+use crate::run::Tally;
+use crate::text::digest;
+use crate::{Citation, Exchange, Outcome, one_line};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Setup {
     pub(crate) model: String,
+    /// How many tokens the model held, which says what summaries it was given. With 0 it was given any.
+    #[serde(default)]
+    pub(crate) context: usize,
     pub(crate) placement: Placement,
     /// The digests of the two halves of its prefix.
     pub(crate) tools: String,
@@ -28,7 +32,8 @@ pub(crate) struct Setup {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct TurnText {
     pub(crate) is_instructions: bool,
-    pub(crate) source: Option<String>,
+    #[serde(default)]
+    pub(crate) sources: Vec<Citation>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) title: Option<String>,
     pub(crate) bytes: usize,
@@ -44,10 +49,26 @@ pub(crate) struct Ending {
     pub(crate) first_call: Option<Usage>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_refused: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) dropped_images: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
 }
 
-pub(crate) fn digest(text: &str) -> String {
-    hex::encode(&Sha256::digest(text)[..16])
+impl Ending {
+    pub(crate) fn new(
+        outcome: &Outcome,
+        Tally { usage, first_call, dropped_images }: Tally,
+        was_refused: bool,
+    ) -> Self {
+        let (status, error) = match outcome {
+            Outcome::Answered(_) => (TurnStatus::Answered, None),
+            Outcome::Cancelled => (TurnStatus::Cancelled, None),
+            Outcome::Failed(error) => (TurnStatus::Failed, Some(error.to_string())),
+        };
+        let first_call = first_call.filter(|first| *first != usage);
+        Self { status, usage, first_call, was_refused, dropped_images, error }
+    }
 }
 
 /// Where a turn stands.
@@ -69,6 +90,8 @@ pub struct TurnRecord {
     pub agent: String,
     pub model: String,
     pub status: TurnStatus,
+    /// Why it failed. A guest isn't told.
+    pub error: Option<String>,
     #[schemars(with = "String")]
     pub started_at: Timestamp,
     /// Of the model calls that finished, a compaction's included.
@@ -95,7 +118,7 @@ pub enum PrefixChange {
     FirstPlacement,
     /// Old turns were replaced by a summary.
     Compaction,
-    /// A skill that had been read was purged, or a message or its images were refused.
+    /// A skill that had been read was purged, a message or its images were refused, or old images were left out.
     History,
 }
 
@@ -126,10 +149,13 @@ pub struct Section {
 #[derive(Debug, Clone)]
 pub struct TurnFacts {
     pub record: TurnRecord,
-    /// The lasting system text, unless a purge has removed it.
-    pub system: Option<String>,
-    pub instructions_sources: Vec<String>,
-    pub data_sources: Vec<String>,
+    /// Whether a purge has removed the lasting system text, and its record.
+    pub is_system_purged: bool,
+    /// The JSON of its [`SystemRecord`](crate::SystemRecord).
+    pub system_record: Option<String>,
+    /// Those of the last addition that had instructions, and of the last that had data.
+    pub instructions_sources: Vec<Citation>,
+    pub data_sources: Vec<Citation>,
     /// The agent's turns that it still had in full, and last of all this one.
     pub exchanges: Vec<Exchange>,
 }
@@ -154,11 +180,12 @@ impl Records<'_> {
         Ok(turns.iter().map(|turn| turn.record(latest.insert(&turn.row.agent, turn))).collect())
     }
 
-    /// `remake` gives the text that an [`Addition`](crate::Addition)'s source has now. It is shown if it is what was sent.
+    /// `remake` gives the text that an [`Addition`](crate::Addition)'s sources make now, and is told whether that is
+    /// instructions or data. The text is shown if it is what was sent.
     pub async fn prompt<F: Future<Output = Option<String>>>(
         &self,
         turn_id: Uuid,
-        remake: impl Fn(String) -> F,
+        remake: impl Fn(Vec<Citation>, bool) -> F,
     ) -> Result<Option<SentPrompt>, StoreError> {
         let turns = self.read().await?;
         let Some(at) = turns.iter().position(|turn| turn.row.id == turn_id) else { return Ok(None) };
@@ -178,16 +205,18 @@ impl Records<'_> {
             );
         }
 
-        let history = History::read(self.store, self.conversation_id, &row.agent, end_of(&turns, at)).await?;
-        let (mut messages, _) = history.seen_by(&row.agent)?;
+        let reader = turns[at].reader();
+        let history = History::read(self.store, self.conversation_id, reader, end_of(&turns, at)).await?;
+        let (mut messages, _) = history.seen_by(reader)?;
         let user =
             messages.iter().rposition(|message| matches!(message, Message::User { .. })).unwrap_or_default();
         let steps = messages.split_off((user + 1).min(messages.len()));
         let user = messages.split_off(user);
 
         let section = |name: &str, bytes, content| Section { name: name.into(), bytes, content };
-        let of_messages =
-            |name, list: Vec<Message>| section(name, list.iter().map(|m| m.text().len()).sum(), json!(list));
+        let of_messages = |name, list: Vec<Message>| {
+            section(name, list.iter().map(|m| m.text().len()).sum(), list.iter().map(shown).collect())
+        };
         let mut sections = vec![
             section(
                 "tools",
@@ -197,8 +226,8 @@ impl Records<'_> {
             section("system", system.as_ref().map_or(0, String::len), json!(system)),
             of_messages("history", messages),
         ];
-        for TurnText { is_instructions, source, bytes, digest: sent, .. } in &setup.this_turn {
-            let text = if let Some(source) = source { remake(source.clone()).await } else { None };
+        for TurnText { is_instructions, sources, bytes, digest: sent, .. } in &setup.this_turn {
+            let text = remake(sources.clone(), *is_instructions).await;
             sections.push(section(
                 if *is_instructions { "instructions" } else { "data" },
                 *bytes,
@@ -214,13 +243,16 @@ impl Records<'_> {
         let Some(at) = turns.iter().position(|turn| turn.row.id == turn_id) else { return Ok(None) };
         let Read { row, setup, .. } = &turns[at];
         let sources = |of_instructions| {
-            let texts = setup.this_turn.iter().filter(|text| text.is_instructions == of_instructions);
-            texts.filter_map(|text| text.source.clone()).collect()
+            let text = setup.this_turn.iter().rfind(|text| text.is_instructions == of_instructions);
+            text.map(|text| text.sources.clone()).unwrap_or_default()
         };
-        let rows = self.store.unsummarized(self.conversation_id, &row.agent, end_of(&turns, at)).await?;
+        let rows =
+            self.store.unsummarized(self.conversation_id, turns[at].reader(), end_of(&turns, at)).await?;
+        let prefix = self.store.prefix(self.space_id, &row.prefix).await?;
         Ok(Some(TurnFacts {
             record: turns[at].record(last_of_agent(&turns, at)),
-            system: self.store.prefix(self.space_id, &row.prefix).await?.map(|prefix| prefix.system),
+            is_system_purged: prefix.is_none(),
+            system_record: prefix.and_then(|prefix| prefix.record),
             instructions_sources: sources(true),
             data_sources: sources(false),
             exchanges: Exchange::of_rows(
@@ -240,6 +272,21 @@ impl Records<'_> {
     }
 }
 
+/// A message as JSON, with its text in one piece, and its images and files without their bytes.
+fn shown(message: &Message) -> Value {
+    let mut shown = json!(message);
+    if shown.as_object_mut().and_then(|fields| fields.shift_remove("parts")).is_some() {
+        let text = |part: &Part| match part {
+            Part::Text(text) => Some(text.clone()),
+            Part::File(file) => Some(file.note()),
+            Part::Image(_) => None,
+        };
+        shown["text"] = message.parts().iter().filter_map(text).collect::<Vec<_>>().join("\n").into();
+        shown["images"] = json!(message.parts().iter().filter_map(Part::image).collect::<Vec<_>>());
+    }
+    shown
+}
+
 fn last_of_agent(turns: &[Read], at: usize) -> Option<&Read> {
     turns[..at].iter().rfind(|last| last.row.agent == turns[at].row.agent)
 }
@@ -250,6 +297,10 @@ fn end_of(turns: &[Read], at: usize) -> usize {
 }
 
 impl Read {
+    fn reader(&self) -> Reader<'_> {
+        Reader { agent: &self.row.agent, model: &self.setup.model, context: self.setup.context }
+    }
+
     fn record(&self, last: Option<&Self>) -> TurnRecord {
         let Self { row, setup, ending } = self;
         let changes = last.map(|last| {
@@ -260,7 +311,9 @@ impl Read {
                 (last.leading_instructions() != self.leading_instructions(), PrefixChange::FirstPlacement),
                 (row.compacted, PrefixChange::Compaction),
                 (
-                    last.row.rewrites != row.rewrites || last.ending.as_ref().is_some_and(|e| e.was_refused),
+                    last.row.rewrites != row.rewrites
+                        || last.ending.as_ref().is_some_and(|ending| ending.was_refused)
+                        || ending.as_ref().is_some_and(|ending| ending.dropped_images),
                     PrefixChange::History,
                 ),
             ]
@@ -271,6 +324,7 @@ impl Read {
             agent: row.agent.clone(),
             model: setup.model.clone(),
             status: ending.as_ref().map_or(unended, |ending| ending.status),
+            error: ending.as_ref().and_then(|ending| ending.error.clone()),
             started_at: row.started_at,
             usage: ending.as_ref().map(|ending| ending.usage).unwrap_or_default(),
             first_call: ending

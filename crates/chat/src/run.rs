@@ -1,233 +1,271 @@
 //! The turn loop: ask the model, run its tools, and ask again.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use knowhow_model::{Message, Model, ModelError, Reply, Request, Stop, ToolCall, Usage};
-use knowhow_store::{Lease, MessageRow, Store};
+use knowhow_model::{Blame, Image, Message, Model, ModelError, Part, Reply, Request, Stop, ToolCall, Usage};
 use parking_lot::Mutex;
 
-use crate::compaction::{Compaction, check_fit, message_tokens, request_tokens};
-use crate::history::{self, History, Reads, Refused};
+use crate::conversation::{Conversation, Draft, Summarizer};
+use crate::history::IMAGE_REFUSED;
 use crate::live::Live;
+use crate::loop_guard::LoopGuard;
+use crate::stored::Refused;
+use crate::tokens::{check_fit, request_tokens};
 use crate::tool_calls::{Called, Toolbox, give_unique_ids};
-use crate::{Answer, ChatError, Event, Outcome, TOOL_STEPS, ToolResult, TurnInfo};
+use crate::{Answer, ChatError, Event, Outcome, STEP_CALLS, ToolResult, images};
 
 /// A prompt that takes this much of the context is compacted. The rest is for the answer, and for a poor estimate.
 const FULL_PERCENT: usize = 80;
 /// How often one request is compacted because its server says that it is too long.
 const REFITS: usize = 2;
 
-pub(crate) struct Run {
-    pub(crate) store: Store,
-    pub(crate) lease: Lease,
+pub(crate) struct Run<C> {
+    pub(crate) conversation: C,
     pub(crate) live: Arc<Live>,
     pub(crate) toolbox: Toolbox,
-    pub(crate) info: Arc<TurnInfo>,
+    /// The tools that the client runs. A call of one ends the turn.
+    pub(crate) client_tools: HashSet<String>,
     pub(crate) model: Arc<dyn Model>,
-    /// Outside the loop's future, so that a cancelled turn's is known too.
-    pub(crate) usage: Mutex<Usage>,
-    pub(crate) first_call: OnceLock<Usage>,
+    /// Outside the loop's future, so that it is known however the turn ends.
+    pub(crate) tally: Mutex<Tally>,
 }
 
-/// How a turn ended, and its last message, which is stored together with the lease's release.
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Tally {
+    pub(crate) usage: Usage,
+    pub(crate) first_call: Option<Usage>,
+    /// Whether images that an earlier request had were left out.
+    pub(crate) dropped_images: bool,
+}
+
+/// What a turn has come to.
+#[derive(Default)]
 pub(crate) struct End {
-    pub(crate) outcome: Outcome,
-    pub(crate) last: Option<MessageRow>,
-    pub(crate) was_refused: bool,
+    /// What the agent said in each step.
+    pub(crate) said: Vec<String>,
+    /// The model's last message, which isn't kept yet. After a halt, it has the text that was streamed.
+    pub(crate) last: Reply,
+    pub(crate) halt: Option<Halt>,
+    pub(crate) refused: Option<Refused>,
 }
 
-impl From<Outcome> for End {
-    fn from(outcome: Outcome) -> Self {
-        Self { outcome, last: None, was_refused: false }
+/// Why a turn ended before its model did.
+#[derive(Clone)]
+pub(crate) enum Halt {
+    Cancelled,
+    Failed(ChatError),
+}
+
+impl<E: Into<ChatError>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
     }
 }
 
-/// A request whose first `history` messages are from earlier turns.
-struct Draft {
-    request: Request,
-    history: usize,
-    reads: Reads,
-}
+impl<C: Conversation> Run<C> {
+    pub(crate) async fn converse(&self, request: Request) -> End {
+        let mut end = End::default();
+        end.halt = self.steps(request, &mut end).await.err();
+        end
+    }
 
-impl Run {
-    pub(crate) async fn converse(&self, request: Request) -> Result<End, ChatError> {
-        let (messages, reads) = self.earlier().await?.0.seen_by(&self.info.agent.name)?;
-        let mut draft = Draft { request, history: messages.len(), reads };
-        draft.request.messages.splice(..0, messages);
-
-        let mut parts = Vec::new();
-        for step in 0.. {
-            let Reply { text, mut calls, stop, replay, .. } = match self.ask(&mut draft).await {
-                Ok(reply) if reply.stop == Stop::Refused => {
-                    return Ok(self.refusal(Refused::Message, reply.text, ChatError::Refused));
-                }
-                Ok(reply) => reply,
-                Err(error) => {
-                    return draft
-                        .blamed_for(&error)
-                        .map(|what| self.refusal(what, String::new(), error.clone()))
-                        .ok_or(error);
-                }
-            };
-            parts.extend(Some(text.clone()).filter(|text| !text.is_empty()));
-            // A call in an unfinished answer may lack its end, so it isn't run.
-            if calls.is_empty() || stop != Stop::Finished {
-                let row = self.row(Message::Assistant { text, calls: Vec::new(), replay });
-                let outcome = match stop {
-                    Stop::Finished => Outcome::Answered(Answer {
-                        turn_id: self.lease.turn_id,
-                        message_id: row.id,
-                        parts,
-                        usage: self.usage(),
-                    }),
-                    _ => Outcome::Failed(ChatError::CutOff),
-                };
-                return Ok(End { last: Some(row), ..outcome.into() });
-            }
-            if step == TOOL_STEPS {
-                break;
-            }
-            give_unique_ids(&mut calls, &draft.request.messages);
-            // Stored before they run, so that no crash can hide a call that took effect.
-            let message = Message::Assistant { text, calls: calls.clone(), replay };
-            self.store.continue_turn(self.lease, Some(self.row(message.clone()))).await?;
-            draft.request.messages.push(message);
-            for call in calls {
-                self.answer(call, &mut draft).await?;
+    pub(crate) fn outcome(&self, end: &End, message_id: uuid::Uuid) -> Outcome {
+        match (end.halt.clone(), end.last.stop) {
+            (Some(Halt::Cancelled), _) => Outcome::Cancelled,
+            (Some(Halt::Failed(error)), _) => Outcome::Failed(error),
+            (None, Stop::CutOff) => Outcome::Failed(ChatError::CutOff),
+            (None, Stop::Refused) => Outcome::Failed(ChatError::Refused),
+            (None, Stop::Finished) => {
+                let (turn_id, usage) = (self.live.id, self.tally.lock().usage);
+                Outcome::Answered(Answer { turn_id, message_id, parts: end.said.clone(), usage })
             }
         }
-        Err(ChatError::TooManySteps)
     }
 
-    fn refusal(&self, what: Refused, text: String, error: ChatError) -> End {
-        let last = Some(history::refusal_row(what, text, &self.info.agent.name, self.lease.turn_id));
-        End { outcome: Outcome::Failed(error), last, was_refused: true }
+    async fn steps(&self, request: Request, end: &mut End) -> Result<(), Halt> {
+        let (mut draft, mut guard) = (self.conversation.open(request).await?, LoopGuard::default());
+        loop {
+            let start = self.live.now();
+            let asked = self.unless_cancelled(self.ask(&mut draft, end.said.is_empty())).await;
+            let mut reply = asked.and_then(|reply| Ok(reply?)).inspect_err(|halt| {
+                end.last.text = self.live.text_since(start);
+                end.refused = refused_part(halt, &draft);
+            })?;
+            end.said.extend(Some(reply.text.clone()).filter(|text| !text.trim().is_empty()));
+            let tools_off = draft.request.controls.tools_off;
+            if tools_off && !reply.calls.is_empty() && reply.text.trim().is_empty() {
+                return Err(ChatError::TooManySteps.into());
+            }
+            // A call in an unfinished answer may lack its end, so it isn't run.
+            reply.calls.retain(|_| reply.stop == Stop::Finished && !tools_off);
+            give_unique_ids(&mut reply.calls, &draft.request.messages);
+            if reply.calls.iter().all(|call| self.client_tools.contains(&call.name)) {
+                end.refused = (reply.stop == Stop::Refused).then_some(Refused::Message);
+                end.last = reply;
+                return Ok(());
+            }
+            Box::pin(self.run_calls(reply, &mut draft, &mut guard)).await?;
+        }
     }
 
-    pub(crate) fn usage(&self) -> Usage {
-        *self.usage.lock()
+    /// Only waits are cut short. A write is always seen through, so what is stored is known.
+    async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
+        tokio::select! {
+            biased;
+            () = self.live.cancelled.cancelled() => Err(Halt::Cancelled),
+            done = work => Ok(done),
+        }
     }
 
-    fn add_usage(&self, more: Usage) {
-        *self.usage.lock() += more;
+    /// The model's next message. If the server objects to the request, it is sent again with less.
+    async fn ask(&self, draft: &mut Draft, needs_words: bool) -> Result<Reply, ChatError> {
+        let profile = self.model.profile();
+        self.tally.lock().dropped_images |= images::trim(&mut draft.request.messages);
+        self.make_room(draft).await?;
+        check_fit(&draft.request, profile)?;
+        let (mut refits, mut was_empty) = (0, false);
+        loop {
+            if profile.takes_images {
+                self.conversation.load_images(&mut draft.request.messages).await?;
+            }
+            let start = self.live.now();
+            let error =
+                match self.model.complete(&draft.request, &mut |delta| self.live.push_delta(delta)).await {
+                    Ok(reply) => {
+                        let mut tally = self.tally.lock();
+                        tally.usage += reply.usage;
+                        tally.first_call.get_or_insert(reply.usage);
+                        let is_empty = reply.stop == Stop::Finished
+                            && reply.calls.is_empty()
+                            && reply.text.trim().is_empty();
+                        match (is_empty && needs_words, std::mem::replace(&mut was_empty, true)) {
+                            (false, _) => return Ok(reply),
+                            (true, false) => continue,
+                            (true, true) => return Err(ChatError::EmptyReply),
+                        }
+                    }
+                    Err(error) => error,
+                };
+            // Words that have been shown can't be taken back.
+            let can_retry = self.live.text_since(start).is_empty();
+            if !can_retry || !Box::pin(self.lighten(draft, &error, &mut refits)).await? {
+                return Err(error.into());
+            }
+        }
     }
 
-    async fn ask(&self, draft: &mut Draft) -> Result<Reply, ChatError> {
-        let context = self.model.profile().context;
-        let size = request_tokens(&draft.request);
+    async fn make_room(&self, draft: &mut Draft) -> Result<(), ChatError> {
+        let (context, size) = (self.model.profile().context, request_tokens(&draft.request));
         // In a tool loop it would cost the model its reasoning so far, so there it waits until it must.
         let is_in_loop = matches!(draft.request.messages.last(), Some(Message::Tool { .. }));
-        if size > if is_in_loop { context } else { context.saturating_mul(FULL_PERCENT) / 100 } {
-            match Box::pin(self.compact(draft, context)).await {
-                Err(ChatError::Model(error)) if size < context => {
-                    tracing::warn!("a compaction failed, and will be tried again: {error}");
-                }
-                compacted => drop(compacted?),
-            }
+        if size <= if is_in_loop { context } else { context.saturating_mul(FULL_PERCENT) / 100 } {
+            return Ok(());
         }
-        check_fit(&draft.request, self.model.profile())?;
-        let mut refits = 0;
-        loop {
-            match self.model.complete(&draft.request, &mut |delta| self.live.push_delta(delta)).await {
-                // The estimate was low, or the model holds less than it was said to.
-                Err(ModelError::ContextFull(said)) if refits < REFITS => {
-                    let context = context.min(request_tokens(&draft.request)) * 3 / 4;
-                    if !Box::pin(self.compact(draft, context)).await? {
-                        return Err(ModelError::ContextFull(said).into());
-                    }
-                    refits += 1;
-                }
-                reply => {
-                    let reply = reply?;
-                    self.add_usage(reply.usage);
-                    let _ = self.first_call.set(reply.usage);
-                    return Ok(reply);
-                }
+        match Box::pin(self.compact(draft, context)).await {
+            Err(ChatError::Model(error)) if size < context => {
+                tracing::warn!("a compaction failed, and will be tried again: {error}");
+                Ok(())
             }
+            compacted => compacted.map(drop),
         }
     }
 
-    /// Whether it made the history shorter.
+    /// Leaves out of this turn's requests what `error` may be about, and says whether there was any.
+    async fn lighten(
+        &self,
+        draft: &mut Draft,
+        error: &ModelError,
+        refits: &mut usize,
+    ) -> Result<bool, ChatError> {
+        let blame = error.blame();
+        if matches!(blame, Some(Blame::Images | Blame::Size)) {
+            // A link that has gone dead is the likeliest cause.
+            let is_link = |image: &Image| blame == Some(Blame::Images) && image.sent().is_none();
+            let earlier = &mut draft.request.messages[..draft.history];
+            if images::replace(earlier, is_link, IMAGE_REFUSED)
+                || images::replace(earlier, |_| true, IMAGE_REFUSED)
+            {
+                tracing::warn!("a turn goes on without earlier images: {error}");
+                self.tally.lock().dropped_images = true;
+                return Ok(true);
+            }
+        }
+        // The estimate was low, or the model or its server holds less than it was said to.
+        let is_too_long =
+            matches!(error, ModelError::ContextFull(_)) || blame == Some(Blame::Size) && !has_images(draft);
+        if !is_too_long || *refits == REFITS {
+            return Ok(false);
+        }
+        *refits += 1;
+        self.compact(draft, self.model.profile().context.min(request_tokens(&draft.request)) * 3 / 4).await
+    }
+
     async fn compact(&self, draft: &mut Draft, context: usize) -> Result<bool, ChatError> {
-        let agent = &self.info.agent.name;
-        let fixed = request_tokens(&draft.request) - message_tokens(&draft.request.messages[..draft.history]);
-        let (earlier, position) = self.earlier().await?;
-        let compaction = Compaction {
-            model: &*self.model,
-            agent,
-            context,
-            fixed,
-            on_usage: &|usage| self.add_usage(usage),
-        };
-        let Some(summary) = compaction.summarize(earlier, position).await? else { return Ok(false) };
-        self.store.add_summary(self.lease, agent, summary).await?;
-
-        // This turn's steps are read again too: their reasoning is bound to what came before it, and a
-        // result that was a note may now be the only copy.
-        let history = History::read(&self.store, self.lease.conversation_id, agent, usize::MAX).await?;
-        let (mut messages, reads) = history.seen_by(agent)?;
-        let is_user = |message: &Message| matches!(message, Message::User { .. });
-        let opening = draft.request.messages.iter().rposition(is_user).unwrap_or_default();
-        let start = messages.iter().rposition(is_user).unwrap_or_default();
-        messages.splice(start..=start, draft.request.messages.drain(draft.history..=opening));
-        (draft.request.messages, draft.history, draft.reads) = (messages, start, reads);
-        Ok(true)
+        let summarizer =
+            Summarizer { model: &*self.model, on_usage: &|usage| self.tally.lock().usage += usage };
+        self.conversation.compact(draft, context, &summarizer).await
     }
 
-    /// The history before this turn, and the turn's position.
-    async fn earlier(&self) -> Result<(History, usize), ChatError> {
-        let mut history =
-            History::read(&self.store, self.lease.conversation_id, &self.info.agent.name, usize::MAX).await?;
-        let start = history
-            .rows
-            .iter()
-            .position(|row| row.turn_id == self.lease.turn_id)
-            .ok_or(ChatError::Superseded)?;
-        let position = history.rows[start].position;
-        history.rows.truncate(start);
-        Ok((history, position))
-    }
-
-    async fn answer(&self, call: ToolCall, draft: &mut Draft) -> Result<(), ChatError> {
-        let Called { text, is_error, source } = self.toolbox.call(&call, &self.live, &self.info).await;
-        let result = |text| Message::Tool { call_id: call.id.clone(), text, is_error };
-        let shown = draft.reads.shown(source.as_deref(), text.clone());
-        self.store.continue_turn(self.lease, Some(MessageRow { source, ..self.row(result(text)) })).await?;
-        draft.request.messages.push(result(shown.clone()));
-        self.live.push(Event::ToolResult(ToolResult {
-            call_id: call.id,
-            name: call.name,
-            text: shown,
-            is_error,
+    async fn run_calls(&self, reply: Reply, draft: &mut Draft, guard: &mut LoopGuard) -> Result<(), Halt> {
+        let Reply { text, mut calls, replay, .. } = reply;
+        let mut notes = Vec::from_iter((calls.len() > STEP_CALLS).then(|| {
+            format!("[You made {} calls at once. Only the first {STEP_CALLS} were run.]", calls.len())
         }));
+        calls.truncate(STEP_CALLS);
+        // Kept before they run, so that no crash can hide a call that took effect.
+        let mut message = Message::Assistant { text, calls: calls.clone(), replay };
+        self.conversation.append(&mut message, &mut Vec::new()).await?;
+        draft.request.messages.push(message);
+
+        guard.begin_step();
+        let mut calls = calls.into_iter().peekable();
+        while let Some(call) = calls.next() {
+            let mut called = if self.client_tools.contains(&call.name) {
+                Called::too_early()
+            } else {
+                self.unless_cancelled(self.toolbox.call(&call, &self.live)).await?
+            };
+            guard.note(&call, called.is_error, !called.sources.is_empty());
+            if calls.peek().is_none() {
+                if let Some(reason) = guard.verdict() {
+                    draft.request.controls.tools_off = true;
+                    draft.request.controls.must_call = None;
+                    notes.push(format!(
+                        "[{reason}, so your tools are off for this turn. Answer the user now.]"
+                    ));
+                }
+                called.parts.extend(notes.drain(..).map(Part::Text));
+            }
+            self.keep_result(call, called, draft).await?;
+        }
         Ok(())
     }
 
-    fn row(&self, message: Message) -> MessageRow {
-        history::to_row(message, &self.info.agent.name, self.lease.turn_id)
+    async fn keep_result(&self, call: ToolCall, called: Called, draft: &mut Draft) -> Result<(), ChatError> {
+        let Called { parts, is_error, mut sources } = called;
+        let mut message = Message::Tool { call_id: call.id.clone(), parts, is_error };
+        self.conversation.append(&mut message, &mut sources).await?;
+        let source = sources.first().filter(|_| !is_error).map(|source| source.id.clone());
+        draft.reads.shorten(source, message.parts_mut());
+        let (text, parts) =
+            (message.text().to_owned(), message.parts()[1..].iter().map(Part::unloaded).collect());
+        let result = ToolResult { call_id: call.id, name: call.name, text, parts, sources, is_error };
+        draft.request.messages.push(message);
+        self.live.push(Event::ToolResult(result));
+        Ok(())
     }
 }
 
-impl Draft {
-    fn blamed_for(&self, error: &ChatError) -> Option<Refused> {
-        let ChatError::Model(
-            ModelError::Failed(said)
-            | ModelError::Status { status: 400 | 413 | 415 | 422 | 500, message: said },
-        ) = error
-        else {
-            return None;
-        };
-        let said = said.to_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| said.contains(word));
-        let has_images = self
-            .request
-            .messages
-            .iter()
-            .any(|m| matches!(m, Message::User { images, .. } if !images.is_empty()));
-        if has_images && says(&["image", "vision input", "multimodal"]) {
-            return Some(Refused::Images);
-        }
-        says(&["content exists risk", "content management policy", "content policy", "usage policy"])
-            .then_some(Refused::Message)
+fn has_images(draft: &Draft) -> bool {
+    draft.request.messages[draft.history..].iter().flat_map(Message::parts).any(|part| part.image().is_some())
+}
+
+/// What of this turn the model's server wouldn't take.
+fn refused_part(halt: &Halt, draft: &Draft) -> Option<Refused> {
+    let Halt::Failed(ChatError::Model(error)) = halt else { return None };
+    match error.blame()? {
+        Blame::Images | Blame::Size => has_images(draft).then_some(Refused::Images),
+        Blame::Message => Some(Refused::Message),
     }
 }

@@ -127,7 +127,7 @@ fn record_usage(span: &Span, usage: Usage) {
 /// Never the error's own words, in which a provider may quote the prompt.
 pub(crate) fn record_failure(span: &Span, error: &ChatError) {
     let kind = match error {
-        ChatError::Model(_) => "model",
+        ChatError::Model(_) | ChatError::EmptyReply => "model",
         ChatError::CutOff => "cut_off",
         ChatError::Refused => "refused",
         ChatError::TooManySteps => "tool_step_limit",

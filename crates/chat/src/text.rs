@@ -1,5 +1,12 @@
 //! Puts people's words in a prompt so that they stay words.
 
+use sha2::{Digest, Sha256};
+
+/// Stands for a text that isn't stored, or is stored elsewhere.
+pub(crate) fn digest(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..16])
+}
+
 /// `text` between `<tag attributes>` and `</tag>`, changed only so that it can't close the tag.
 pub fn fenced(tag: &str, attributes: &str, text: &str) -> String {
     let mut out = format!("<{tag}{attributes}>\n");

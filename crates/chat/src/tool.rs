@@ -19,9 +19,14 @@ pub trait Tool: Send + Sync {
         true
     }
 
-    /// Whether the user must approve each call. Say no only for a tool that changes nothing.
+    /// Whether the user must approve its calls. Say no only for a tool that changes nothing.
     fn needs_confirmation(&self) -> bool {
         true
+    }
+
+    /// The same for one call, for a tool that asks only about some.
+    fn needs_confirmation_for(&self, _arguments: &Value, _turn: &TurnInfo) -> bool {
+        self.needs_confirmation()
     }
 
     /// For a tool that needs confirmation, and whose arguments don't show what it will do. The user is shown the
@@ -30,13 +35,8 @@ pub trait Tool: Send + Sync {
         Ok(None)
     }
 
-    /// Names what a call's result is a copy of, for a tool that only looks text up. Such a result is never
-    /// in the prompt twice, and a compaction leaves a pointer to it instead of a paraphrase.
-    fn source(&self, _arguments: &Value) -> Option<String> {
-        None
-    }
-
-    /// `arguments` is a JSON object that a model wrote: it may not keep to the schema.
+    /// `arguments` is a JSON object that a model wrote: it may not keep to the schema. The result starts with the
+    /// text that is returned, and goes on with what is attached to [`turn.output`](TurnInfo::output).
     async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError>;
 }
 

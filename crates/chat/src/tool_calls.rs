@@ -7,71 +7,93 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use knowhow_model::{Message, ToolCall};
+use knowhow_model::{Message, Part, ToolCall};
 use serde_json::Value;
 use tracing::Instrument;
 
 use crate::live::Live;
+use crate::stored::all_parts;
 use crate::telemetry::{record_error, tool_span};
-use crate::{Event, MESSAGE_BYTES, Preview, Question, Tool, ToolError, TurnInfo};
+use crate::{Citation, Event, MESSAGE_BYTES, Output, Preview, Question, Tool, ToolError, TurnInfo, images};
 
 const UNANSWERED: &str = "Nobody confirmed this call in time, so it was not run.";
+const TOO_EARLY: &str = "This call wasn't run, as it came together with one that is answered first. Make it again if you still need it.";
 
 /// One turn's tools.
 pub(crate) struct Toolbox {
     tools: Vec<Arc<dyn Tool>>,
+    info: TurnInfo,
     confirmation_timeout: Duration,
     is_unattended: AtomicBool,
 }
 
 pub(crate) struct Called {
-    pub(crate) text: String,
+    /// The first is its text.
+    pub(crate) parts: Vec<Part>,
     pub(crate) is_error: bool,
-    pub(crate) source: Option<String>,
+    pub(crate) sources: Vec<Citation>,
+}
+
+impl Called {
+    /// For a call of the client's tool that came with calls of ours. The client would never send our results back,
+    /// so the model acts on those first.
+    pub(crate) fn too_early() -> Self {
+        Self { parts: vec![Part::Text(TOO_EARLY.into())], is_error: true, sources: Vec::new() }
+    }
+}
+
+/// Ends a call's output also when its turn is cancelled, so that no progress follows the turn's end.
+struct Ending<'a>(&'a Output);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.0.take();
+    }
 }
 
 impl Toolbox {
-    pub(crate) fn new(tools: Vec<Arc<dyn Tool>>, confirmation_timeout: Duration) -> Self {
-        Self { tools, confirmation_timeout, is_unattended: AtomicBool::new(false) }
+    /// With no `confirmation_timeout`, nobody can be asked.
+    pub(crate) fn new(
+        tools: Vec<Arc<dyn Tool>>,
+        info: TurnInfo,
+        confirmation_timeout: Option<Duration>,
+    ) -> Self {
+        let is_unattended = AtomicBool::new(confirmation_timeout.is_none());
+        Self { tools, info, confirmation_timeout: confirmation_timeout.unwrap_or_default(), is_unattended }
     }
 
-    pub(crate) async fn call(&self, call: &ToolCall, live: &Live, info: &Arc<TurnInfo>) -> Called {
+    pub(crate) async fn call(&self, call: &ToolCall, live: &Arc<Live>) -> Called {
         let is_known = self.tools.iter().any(|tool| tool.spec().name == call.name);
         let span = tool_span(if is_known { &call.name } else { "unknown" }, &call.id);
-        let attempted = self.attempt(call, live, info).instrument(span.clone()).await;
-        let (mut text, is_error, source) = match attempted.inspect_err(|_| record_error(&span, "tool_error"))
-        {
-            Ok((text, source)) => (text, false, source),
-            Err(text) => (text, true, None),
-        };
+        let info = Arc::new(TurnInfo { output: Output::new(call, live), ..self.info.clone() });
+        let _ending = Ending(&info.output);
+        let attempted = self.attempt(call, live, &info).instrument(span.clone()).await;
+        let is_error = attempted.as_ref().inspect_err(|_| record_error(&span, "tool_error")).is_err();
+        let (Ok(mut text) | Err(mut text)) = attempted;
         if text.len() > MESSAGE_BYTES {
             text.truncate(text.floor_char_boundary(MESSAGE_BYTES));
             text.push_str("\n[The result was cut here, at the limit of 1 MiB.]");
         }
-        Called { text, is_error, source }
+        let mut given = info.output.take();
+        images::scale(&mut given.parts).await;
+        Called { parts: all_parts(text, given.parts), is_error, sources: given.sources }
     }
 
-    async fn attempt(
-        &self,
-        call: &ToolCall,
-        live: &Live,
-        info: &Arc<TurnInfo>,
-    ) -> Result<(String, Option<String>), String> {
+    async fn attempt(&self, call: &ToolCall, live: &Live, info: &Arc<TurnInfo>) -> Result<String, String> {
         let announce = || live.push(Event::ToolCall(call.clone()));
         let (tool, arguments) = self.find(call).inspect_err(|_| announce())?;
-        let source = tool.source(&arguments);
-        if tool.needs_confirmation() {
+        if tool.needs_confirmation_for(&arguments, info) {
             let proposal = guarded(tool.propose(&arguments, info)).await.inspect_err(|_| announce())?;
             let (preview, action) = proposal.map(|proposal| (proposal.preview, proposal.action)).unzip();
             let preview = preview.unwrap_or_else(|| Preview::of_arguments(call));
             self.ask(Question { call: call.clone(), preview }, live).await?;
             if let Some(action) = action {
-                return Ok((guarded(action).await?, source));
+                return guarded(action).await;
             }
         } else {
             announce();
         }
-        Ok((guarded(tool.call(arguments, Arc::clone(info))).await?, source))
+        guarded(tool.call(arguments, Arc::clone(info))).await
     }
 
     fn find(&self, call: &ToolCall) -> Result<(&dyn Tool, Value), String> {
@@ -89,7 +111,7 @@ impl Toolbox {
             live.push(Event::ToolCall(question.call));
             return Err(UNANSWERED);
         }
-        match tokio::time::timeout(self.confirmation_timeout, live.ask(question)).await {
+        match tokio::time::timeout(self.confirmation_timeout, live.ask(question).await).await {
             Ok(Ok(true)) => Ok(()),
             Ok(_) => Err("The user declined this call, so it was not run."),
             Err(_) => {

@@ -1,13 +1,13 @@
 //! Starts turns, and owns them until they end.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use knowhow_model::{OnDelta, Reply, Request};
-use knowhow_store::{Conflict, Lease, MessageRow, PrefixRow, Store, StoreError};
+use knowhow_model::{Message, OnDelta, Reply, Request};
+use knowhow_store::{Conflict, Lease, NewMessage, NewPrefix, NewTurn, Store, StoreError};
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::sync::oneshot;
@@ -18,15 +18,18 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use tracing::Instrument;
 use uuid::Uuid;
 
+use crate::conversation::Stored;
 use crate::live::Live;
-use crate::record::{Ending, TurnStatus};
+use crate::record::Ending;
 use crate::relay::{Mirrors, Source, TICK};
 use crate::run::{End, Run};
+use crate::stored::{Detail, Refused};
 use crate::telemetry::{Metrics, Observation, record_failure, turn_span};
 use crate::tool_calls::Toolbox;
-use crate::{ChatError, Event, Given, Outcome, Seat, Seats, Turn, TurnSpec, history, one_line};
+use crate::{ChatError, Event, Given, Outcome, Seat, Seats, Turn, TurnSpec, images, one_line};
 
 const TITLE_CHARS: usize = 80;
+const MESSAGE_IMAGES: usize = 100;
 /// How soon a write is tried again while the database is unavailable.
 const RETRY: Duration = Duration::from_millis(250);
 
@@ -66,6 +69,13 @@ struct Running {
     is_relaying: bool,
 }
 
+/// What a turn stores before it runs.
+struct Opening {
+    space_id: Uuid,
+    turn: NewTurn,
+    prefix: NewPrefix,
+}
+
 /// A turn's right to run.
 struct Admission {
     seat: Seat,
@@ -100,30 +110,55 @@ impl Chat {
         })
     }
 
-    /// Returns once the user's message is stored. After an error, nothing is.
-    pub async fn start(self: &Arc<Self>, mut spec: TurnSpec) -> Result<Turn, ChatError> {
+    /// Returns once the user's message is stored. After an error, nothing is. `label` is what [`Turn::label`] gives.
+    pub async fn start(
+        self: &Arc<Self>,
+        mut spec: TurnSpec,
+        label: Option<String>,
+    ) -> Result<Turn, ChatError> {
         if spec.info.message.trim().is_empty() {
             return Err(ChatError::EmptyMessage);
         }
+        let count = spec.parts.iter().filter(|part| part.image().is_some()).count();
+        if count > MESSAGE_IMAGES {
+            return Err(ChatError::TooManyImages(count));
+        }
         let admission = self.admit(spec.info.user.id)?;
-        let prompt = spec.prompt().await?;
-        let TurnSpec { info, label, model, .. } = spec;
-        let record = prompt.record(&model.profile().name);
-        let (live, span) = (Arc::new(Live::new(label)), turn_span(&info, model.profile()));
-        let run = Run {
+        images::scale(&mut spec.parts).await;
+        let prompt = spec.prompt(|_| true).await?;
+        let TurnSpec { info, model, .. } = spec;
+        let (live, profile) = (Arc::new(Live::new(label)), model.profile());
+        let conversation = Stored {
             store: self.store.clone(),
             lease: Lease { conversation_id: info.conversation_id, turn_id: live.id, term: self.timing.lease },
+            agent: info.agent.name.clone(),
+            model: profile.name.clone(),
+            context: profile.context,
+        };
+        let ((prefix, setup), span) = (prompt.record(profile), turn_span(&info, profile));
+        let Some(message) = prompt.request.messages.last().cloned() else {
+            unreachable!("a prompt ends with the user's message")
+        };
+        let turn = NewTurn {
+            title: one_line(&info.message, TITLE_CHARS),
+            message: conversation.new_message(message, Detail::default()),
+            prefix: prefix.row.digest.clone(),
+            setup,
+        };
+        let opening = Box::new(Opening { space_id: info.space.id, turn, prefix });
+        let run = Run {
+            conversation,
             live: Arc::clone(&live),
-            toolbox: Toolbox::new(prompt.tools, self.timing.confirmation),
-            info: Arc::new(info),
+            toolbox: Toolbox::new(prompt.tools, info, Some(self.timing.confirmation)),
+            client_tools: HashSet::new(),
             model: self.metrics.observe(model),
-            usage: Mutex::default(),
-            first_call: std::sync::OnceLock::new(),
+            tally: Mutex::default(),
         };
         // The task makes the claim, so that a caller who goes away can't leave one without a turn.
         let (began, has_begun) = oneshot::channel();
-        self.tasks
-            .spawn(Arc::clone(self).own(run, prompt.request, record, admission.seat, began).instrument(span));
+        self.tasks.spawn(
+            Arc::clone(self).own(run, prompt.request, opening, admission.seat, began).instrument(span),
+        );
         has_begun.await.map_err(|_| ChatError::Panicked)??;
         Ok(Turn::new(live))
     }
@@ -182,17 +217,14 @@ impl Chat {
 
     async fn own(
         self: Arc<Self>,
-        run: Run,
+        run: Run<Stored>,
         request: Request,
-        (prefix, setup): (PrefixRow, String),
+        opening: Box<Opening>,
         seat: Seat,
         began: oneshot::Sender<Result<(), ChatError>>,
     ) {
-        let Run { lease, ref live, ref info, .. } = run;
-        let message = request.messages.last().cloned().expect("a prompt ends with the user's message");
-        let (title, row) =
-            (one_line(&info.message, TITLE_CHARS), history::to_row(message, &info.agent.name, lease.turn_id));
-        if let Err(error) = self.store.begin_turn(lease, &title, row, prefix, setup).await {
+        let (lease, live) = (run.conversation.lease, &run.live);
+        if let Err(error) = Box::pin(self.begin(lease, *opening)).await {
             let error = error.into();
             record_failure(&tracing::Span::current(), &error);
             drop(seat);
@@ -203,28 +235,15 @@ impl Chat {
         self.register(lease.conversation_id, live);
         let _ = began.send(Ok(()));
 
-        let End { outcome, last, was_refused } = tokio::select! {
+        let failed = |error: ChatError| End { halt: Some(error.into()), ..End::default() };
+        let end = tokio::select! {
             biased;
-            () = live.cancelled.cancelled() => Outcome::Cancelled.into(),
-            ended = AssertUnwindSafe(run.converse(request)).catch_unwind() => {
-                ended.unwrap_or(Err(ChatError::Panicked)).unwrap_or_else(|error| Outcome::Failed(error).into())
+            end = AssertUnwindSafe(run.converse(request)).catch_unwind() => {
+                end.unwrap_or_else(|_| failed(ChatError::Panicked))
             }
-            () = self.hold(lease) => Outcome::Failed(ChatError::Superseded).into(),
+            () = self.hold(lease) => failed(ChatError::Superseded),
         };
-        let status = match outcome {
-            Outcome::Answered(_) => TurnStatus::Answered,
-            Outcome::Cancelled => TurnStatus::Cancelled,
-            Outcome::Failed(_) => TurnStatus::Failed,
-        };
-        let first_call = run.first_call.get().copied().filter(|first| *first != run.usage());
-        let ending = serde_json::to_string(&Ending { status, usage: run.usage(), first_call, was_refused })
-            .expect("it is plain data");
-        let outcome = match (self.end(lease, last, ending).await, outcome) {
-            (Err(error), Outcome::Answered(_) | Outcome::Failed(ChatError::CutOff)) => {
-                Outcome::Failed(error.into())
-            }
-            (_, outcome) => outcome,
-        };
+        let outcome = Box::pin(self.finish(&run, end)).await;
         match &outcome {
             Outcome::Answered(answer) => observation.end(Ok(answer.usage)),
             Outcome::Cancelled => drop(observation),
@@ -241,8 +260,43 @@ impl Chat {
         live.push(Event::Ended(outcome));
     }
 
+    async fn begin(
+        &self,
+        lease: Lease,
+        Opening { space_id, turn, prefix }: Opening,
+    ) -> Result<(), StoreError> {
+        match self.store.begin_turn(lease, turn.clone(), true).await {
+            Err(StoreError::Conflict(Conflict::NoPrefix)) => {
+                self.store.add_prefix(space_id, prefix).await?;
+                self.store.begin_turn(lease, turn, false).await
+            }
+            begun => begun,
+        }
+    }
+
+    /// Stores the last message and how the turn ended, and frees the conversation.
+    async fn finish(&self, run: &Run<Stored>, mut end: End) -> Outcome {
+        let (text, replay) = (std::mem::take(&mut end.last.text), std::mem::take(&mut end.last.replay));
+        let refused_by = (end.refused == Some(Refused::Images)).then(|| run.conversation.model.clone());
+        let detail = Detail { refused: end.refused, refused_by, ..Detail::default() };
+        let mut last =
+            run.conversation.new_message(Message::Assistant { text, calls: Vec::new(), replay }, detail);
+        let outcome = run.outcome(&end, last.row.id);
+        let (is_answered, has_text) = (matches!(outcome, Outcome::Answered(_)), !last.row.text.is_empty());
+        last.row.unfinished = !is_answered;
+        let last = (is_answered || has_text || end.refused.is_some()).then_some(last);
+        let ending = Ending::new(&outcome, *run.tally.lock(), end.refused.is_some());
+        let ending = serde_json::to_string(&ending).expect("it is plain data");
+        match self.end(run.conversation.lease, last, ending).await {
+            Err(error) if is_answered || matches!(outcome, Outcome::Failed(ChatError::CutOff)) => {
+                Outcome::Failed(error.into())
+            }
+            _ => outcome,
+        }
+    }
+
     /// A reply has been paid for, so it waits out a restart of the database.
-    async fn end(&self, lease: Lease, last: Option<MessageRow>, ending: String) -> Result<(), StoreError> {
+    async fn end(&self, lease: Lease, last: Option<NewMessage>, ending: String) -> Result<(), StoreError> {
         let deadline = Instant::now() + lease.term;
         loop {
             match self.store.end_turn(lease, last.clone(), ending.clone()).await {

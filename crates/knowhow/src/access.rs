@@ -1,25 +1,28 @@
 //! Who may do what. What a caller may not see is not found; what they see and may not do is forbidden.
 
+mod permission;
+
 use std::sync::Arc;
 
-use knowhow_chat::Named;
-use knowhow_store::{HOME, OWNER, SpaceRow, TokenRow};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use knowhow_chat::{Named, Turn};
+use knowhow_store::{ConversationRow, HOME, OWNER, SpaceRow, TokenRow};
 use uuid::Uuid;
 
+pub use self::permission::Permission;
 use crate::app::App;
 use crate::error::quoted;
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Result, Role};
+
+const ONLY_CHAT: &str = "A guest's token is only for chat.";
 
 /// The app as one user may use it. Every front end calls these operations.
 #[derive(Clone)]
 pub struct Caller {
     pub(crate) app: Arc<App>,
     pub(crate) user: Named,
-    pub(crate) guest: Option<Guest>,
+    guest: Option<Guest>,
     /// The stored token that they signed in with.
-    pub(crate) token: Option<Arc<TokenRow>>,
+    token: Option<Arc<TokenRow>>,
 }
 
 /// The limits of a product's end user.
@@ -29,19 +32,40 @@ pub(crate) struct Guest {
     pub(crate) agent: String,
 }
 
-/// What someone may do in a space.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    /// Chats with one agent, and sees the names of the skills that they may name.
-    Guest,
-    /// Also reads and exports the skills.
-    Member,
-    /// Also changes the skills, the members and the space.
-    Manager,
+/// Something that a caller may do in any space. What they may do in one space is their [`Role`] there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Right {
+    /// Read skills, and learn of those that one can't name.
+    ReadSkills,
+    /// See prompts, reasoning, tool calls and their results, and a provider's own words in an error.
+    SeeAgentWork,
+    /// Use the MCP and host tools that an agent doesn't give to guests.
+    UseEveryTool,
+    /// Give an agent system messages, and tools of one's own.
+    InstructAgent,
+    /// Choose a model other than the agent's, which may cost far more.
+    ChooseModel,
+    /// Read the app's metrics.
+    ReadMetrics,
+    /// Make tokens and share links.
+    IssueTokens,
+    /// Add spaces and users, and manage all of them.
+    Administer,
 }
 
 impl Caller {
+    pub(crate) fn new(app: &Arc<App>, user: Named, guest: Option<Guest>) -> Self {
+        Self { app: Arc::clone(app), user, guest, token: None }
+    }
+
+    pub(crate) fn with_token(app: &Arc<App>, token: TokenRow) -> Self {
+        let guest =
+            token.guest_of.map(|space_id| Guest { space_id, agent: token.agent.clone().unwrap_or_default() });
+        let user = Named { id: token.user_id, name: token.user_name.clone() };
+        Self { token: Some(Arc::new(token)), ..Self::new(app, user, guest) }
+    }
+
     /// Who this is.
     pub fn user(&self) -> &Named {
         &self.user
@@ -58,24 +82,76 @@ impl Caller {
         self.token.iter().flat_map(|token| token.origins.split_whitespace())
     }
 
-    pub(crate) fn is_owner(&self) -> bool {
-        self.user.id == OWNER
+    /// Whether the caller has a right. The operations check for themselves, so this is only for what to offer.
+    pub fn may(&self, right: Right) -> bool {
+        // A token with limits could otherwise replace itself with one that has none.
+        let has_limits = |token: &Arc<TokenRow>| token.expires_at.is_some() || !token.origins.is_empty();
+        match right {
+            _ if self.guest.is_some() => false,
+            Right::Administer => self.user.id == OWNER,
+            Right::IssueTokens => !self.token.as_ref().is_some_and(has_limits),
+            Right::ReadSkills
+            | Right::SeeAgentWork
+            | Right::UseEveryTool
+            | Right::InstructAgent
+            | Right::ChooseModel
+            | Right::ReadMetrics => true,
+        }
     }
 
-    pub(crate) fn must_be_owner(&self) -> Result<()> {
-        if self.is_owner() { Ok(()) } else { Err(Error::new(Code::Forbidden, "Only the owner may do this.")) }
-    }
-
-    pub(crate) fn must_be_no_guest(&self) -> Result<()> {
-        needs(if self.guest.is_some() { Role::Guest } else { Role::Member }, Role::Member)
+    pub(crate) fn require(&self, right: Right) -> Result<()> {
+        let refusal = match right {
+            _ if self.may(right) => return Ok(()),
+            Right::Administer => "Only the owner may do this.",
+            Right::IssueTokens => {
+                "A token with an expiry or origins can't make other tokens, or share links."
+            }
+            Right::InstructAgent => {
+                "A guest can't give system messages or tools, as they would overrule the agent's."
+            }
+            _ => ONLY_CHAT,
+        };
+        Err(Error::new(Code::Forbidden, refusal))
     }
 
     pub(crate) fn role_in(&self, space: &SpaceRow) -> Option<Role> {
-        match (&self.guest, space.is_manager) {
-            (Some(guest), _) => (guest.space_id == space.id).then_some(Role::Guest),
-            _ if self.is_owner() => Some(Role::Manager),
-            (None, is_manager) => is_manager.map(|is| if is { Role::Manager } else { Role::Member }),
+        self.role(space.id, space.is_manager)
+    }
+
+    /// The caller's role in a conversation's space, if they may see the conversation.
+    pub(crate) fn role_for(&self, conversation: &ConversationRow) -> Option<Role> {
+        let is_own = conversation.user_id == self.user.id && self.may_use_agent(&conversation.agent);
+        self.role(conversation.space_id, conversation.is_member.then_some(conversation.is_manager))
+            .filter(|_| is_own)
+    }
+
+    /// `is_manager` is `None` for someone who is no member.
+    fn role(&self, space_id: Uuid, is_manager: Option<bool>) -> Option<Role> {
+        match &self.guest {
+            Some(guest) => (guest.space_id == space_id).then_some(Role::Guest),
+            None if self.may(Right::Administer) => Some(Role::Manager),
+            None => is_manager.map(|is| if is { Role::Manager } else { Role::Member }),
         }
+    }
+
+    /// Whether only a membership lets the caller into a space. The owner is in all, and a guest exists in one.
+    pub(crate) fn needs_membership(&self) -> bool {
+        self.guest.is_none() && !self.may(Right::Administer)
+    }
+
+    /// What the caller may follow of a turn.
+    pub(crate) fn visible_turn(&self, turn: Turn) -> Turn {
+        if self.may(Right::SeeAgentWork) { turn } else { turn.answers_only() }
+    }
+
+    /// The one space that the caller is limited to, if any.
+    pub(crate) fn only_space(&self) -> Option<Uuid> {
+        self.guest.as_ref().map(|guest| guest.space_id)
+    }
+
+    /// The one agent that the caller is limited to, if any.
+    pub(crate) fn only_agent(&self) -> Option<&str> {
+        self.guest.as_ref().map(|guest| &*guest.agent)
     }
 
     /// The space with this name or id, if the caller has at least `role` in it.
@@ -100,7 +176,7 @@ impl Caller {
 
     /// The caller's own space: the first that they were added to.
     pub(crate) async fn own_space(&self) -> Result<Option<SpaceRow>> {
-        let fixed = self.guest.as_ref().map(|guest| guest.space_id).or(self.is_owner().then_some(HOME));
+        let fixed = self.only_space().or(self.may(Right::Administer).then_some(HOME));
         Ok(match fixed {
             Some(id) => self.app.store.space(&id.to_string(), self.user.id).await?,
             None => self.app.store.first_space(self.user.id).await?,
@@ -108,7 +184,7 @@ impl Caller {
     }
 
     pub(crate) fn may_use_agent(&self, name: &str) -> bool {
-        self.guest.as_ref().is_none_or(|guest| guest.agent == name)
+        self.only_agent().is_none_or(|only| only == name)
     }
 }
 
@@ -118,7 +194,7 @@ pub(crate) fn needs(has: Role, needed: Role) -> Result<()> {
         Role::Manager => {
             Err(Error::new(Code::Forbidden, "Only the space's managers may do this. Ask one of them."))
         }
-        Role::Member | Role::Guest => Err(Error::new(Code::Forbidden, "A guest's token is only for chat.")),
+        Role::Member | Role::Guest => Err(Error::new(Code::Forbidden, ONLY_CHAT)),
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::error::quoted;
-use crate::{Caller, Code, Error, Page, Result, StartError, defaults};
+use crate::{Caller, Code, Error, Page, Result, Right, StartError, defaults};
 
 /// An agent's definition.
 #[derive(Clone)]
@@ -20,6 +20,7 @@ pub struct Agent {
     skills: Option<Vec<String>>,
     model: Option<Arc<dyn Model>>,
     pub(crate) tools: Vec<Arc<dyn Tool>>,
+    guest_tools: BTreeSet<String>,
 }
 
 impl Agent {
@@ -32,6 +33,7 @@ impl Agent {
             skills: None,
             model: None,
             tools: Vec::new(),
+            guest_tools: BTreeSet::new(),
         }
     }
 
@@ -66,6 +68,24 @@ impl Agent {
         self
     }
 
+    /// Lets guests use the MCP and host tools with these names. Without it they have only the tools that read skills.
+    #[must_use]
+    pub fn guest_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { guest_tools: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// A misspelt name would leave guests without the tool, and nobody would be told.
+    pub(crate) fn check_guest_tools(&self, app_tools: &[Arc<dyn Tool>]) -> Result<(), StartError> {
+        let names: Vec<_> =
+            app_tools.iter().chain(&self.tools).map(|tool| tool.spec().name.as_str()).collect();
+        let Some(unknown) = self.guest_tools.iter().find(|name| !names.contains(&name.as_str())) else {
+            return Ok(());
+        };
+        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        let reason = format!("`guest_tools` names {unknown:?}, which it doesn't have. Its tools: {names}.");
+        Err(StartError::Agent { name: self.name.clone(), reason })
+    }
+
     fn check(self, default_model: &Arc<dyn Model>) -> Result<CheckedAgent, StartError> {
         let refuse = |reason: String| StartError::Agent { name: self.name.clone(), reason };
         if self.name.parse::<SkillName>().is_err() {
@@ -84,6 +104,7 @@ impl Agent {
             skills: skills.map(Arc::new),
             model: self.model.unwrap_or_else(|| Arc::clone(default_model)),
             tools: self.tools,
+            guest_tools: Arc::new(self.guest_tools),
         })
     }
 }
@@ -113,11 +134,11 @@ impl Caller {
                 id: agent.named.id,
                 name: agent.named.name.clone(),
                 model: agent.model.profile().name.clone(),
-                default: self.guest.is_some() || self.app.agents.default == Some(at),
+                default: self.only_agent().is_some() || self.app.agents.default == Some(at),
                 skills: agent
                     .skills
                     .as_ref()
-                    .filter(|_| self.guest.is_none())
+                    .filter(|_| self.may(Right::ReadSkills))
                     .map(|only| only.iter().map(ToString::to_string).collect()),
             }
         }))
@@ -127,15 +148,15 @@ impl Caller {
     pub(crate) fn agent(&self, key: &str) -> Result<&CheckedAgent> {
         match self.app.agents.get(key) {
             Ok(agent) if self.may_use_agent(&agent.named.name) => Ok(agent),
-            Err(error) if self.guest.is_none() => Err(error),
+            Err(error) if self.only_agent().is_none() => Err(error),
             _ => Err(Error::new(Code::AgentNotFound, format!("No agent {} here.", quoted(key)))),
         }
     }
 
     pub(crate) fn agent_or_default(&self, key: Option<&str>) -> Result<&CheckedAgent> {
-        match &self.guest {
-            Some(guest) => {
-                self.agent(key.filter(|key| self.app.agents.position(key).is_some()).unwrap_or(&guest.agent))
+        match self.only_agent() {
+            Some(only) => {
+                self.agent(key.filter(|key| self.app.agents.position(key).is_some()).unwrap_or(only))
             }
             None => self.app.agents.get_or_default(key),
         }
@@ -152,6 +173,7 @@ pub(crate) struct CheckedAgent {
     pub(crate) skills: Option<Arc<BTreeSet<SkillName>>>,
     pub(crate) model: Arc<dyn Model>,
     pub(crate) tools: Vec<Arc<dyn Tool>>,
+    pub(crate) guest_tools: Arc<BTreeSet<String>>,
 }
 
 pub(crate) struct Agents {

@@ -8,7 +8,6 @@ use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
 
-use crate::access::Guest;
 use crate::agent::Agents;
 use crate::replicas::ReplicaGauges;
 use crate::tokens::hash_token;
@@ -55,10 +54,7 @@ impl Knowhow {
             return Ok(self.owner());
         }
         let token = self.0.store.token_by_hash(&hash).await?.ok_or_else(Error::unauthorized)?;
-        let guest =
-            token.guest_of.map(|space_id| Guest { space_id, agent: token.agent.clone().unwrap_or_default() });
-        let user = Named { id: token.user_id, name: token.user_name.clone() };
-        Ok(Caller { guest, token: Some(Arc::new(token)), ..self.caller(user) })
+        Ok(Caller::with_token(&self.0, token))
     }
 
     /// The user with this name or id, for a host that has authenticated them itself.
@@ -70,7 +66,7 @@ impl Knowhow {
     /// One of the host's own end users, limited to a space and an agent. They are made on first use.
     pub async fn guest(&self, name: &str, space: &str, agent: &str) -> Result<Caller> {
         let (user, guest) = self.owner().admit_guest(name, space, Some(agent)).await?;
-        Ok(Caller { guest: Some(guest), ..self.caller(Named { id: user.id, name: user.name }) })
+        Ok(Caller::new(&self.0, Named { id: user.id, name: user.name }, Some(guest)))
     }
 
     /// The skills that are no space's, as they are now.
@@ -79,6 +75,6 @@ impl Knowhow {
     }
 
     fn caller(&self, user: Named) -> Caller {
-        Caller { app: Arc::clone(&self.0), user, guest: None, token: None }
+        Caller::new(&self.0, user, None)
     }
 }

@@ -183,6 +183,10 @@ impl Builder {
         }
         for agent in &self.agents {
             check_tool_names(self.tools.iter().chain(&agent.tools))?;
+            // A context's tools aren't known before a turn.
+            if self.contexts.is_empty() {
+                agent.check_guest_tools(&self.tools)?;
+            }
         }
         if self.owner_token.as_ref().is_some_and(|t| t.is_empty() || !t.bytes().all(|b| b.is_ascii_graphic()))
         {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Caller, Code, Error, Page, PageRequest, Result, Role};
+use crate::{Caller, Code, Error, Page, PageRequest, Result, Right, Role};
 
 const TITLE_CHARS: usize = 200;
 const QUERY_BYTES: usize = 1000;
@@ -43,6 +43,9 @@ pub struct ChatMessage {
     pub agent: String,
     /// A user's text is exactly what was typed.
     pub text: String,
+    /// Set for a reply that was stopped or broke off. Its turn's record says why.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
     /// Only in a transcript: its images, its tool calls, or the call that it answers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<serde_json::Map<String, serde_json::Value>>,
@@ -107,8 +110,8 @@ impl From<MessageRow> for ChatMessage {
             knowhow_store::Role::Assistant => Speaker::Agent,
             knowhow_store::Role::Tool => Speaker::Tool,
         };
-        let detail = row.detail.and_then(|detail| serde_json::from_str(&detail).ok());
-        Self { id: row.id, role, agent: row.agent, text: row.text, detail, created_at: row.created_at }
+        let MessageRow { id, agent, text, unfinished, created_at, .. } = row;
+        Self { id, role, agent, text, unfinished, detail: None, created_at }
     }
 }
 
@@ -139,7 +142,7 @@ impl Caller {
             user_id: self.user.id,
             containing: query.query.trim(),
             space_id,
-            agent: self.guest.as_ref().map(|guest| guest.agent.as_str()),
+            agent: self.only_agent(),
             needs_membership: self.needs_membership(),
             needs_message: query.started,
         };
@@ -164,13 +167,16 @@ impl Caller {
         Ok(self.app.store.delete_conversation(id).await?)
     }
 
-    /// The whole conversation, with its tool calls and images.
+    /// The whole conversation, with its tool calls and images. A guest gets only what was said, and their own images.
     pub async fn export_conversation(&self, id: Uuid) -> Result<Transcript> {
-        let conversation = self.conversation(id).await?;
-        Ok(Transcript {
-            conversation,
-            messages: self.app.store.history(id).await?.into_iter().map(Into::into).collect(),
-        })
+        let (conversation, records) = (self.conversation(id).await?, self.records(id).await?);
+        let (sees_work, mut messages) = (self.may(Right::SeeAgentWork), Vec::new());
+        for row in self.app.store.history(id).await?.into_iter().filter(|row| sees_work || row.is_spoken()) {
+            let has_detail = row.detail.is_some() && (sees_work || row.role == knowhow_store::Role::User);
+            let detail = if has_detail { Some(records.exported_detail(&row).await?) } else { None };
+            messages.push(ChatMessage { detail, ..row.into() });
+        }
+        Ok(Transcript { conversation, messages })
     }
 
     /// A conversation's messages, the newest first.
@@ -182,17 +188,7 @@ impl Caller {
     }
 
     pub(crate) async fn visible_conversation(&self, id: Uuid) -> Result<Option<ConversationRow>> {
-        let is_visible = |row: &ConversationRow| {
-            row.user_id == self.user.id
-                && (row.is_member || !self.needs_membership())
-                && self.may_use_agent(&row.agent)
-        };
-        Ok(self.app.store.conversation(id).await?.filter(is_visible))
-    }
-
-    /// The owner is in every space, and a guest exists in only one.
-    fn needs_membership(&self) -> bool {
-        !self.is_owner() && self.guest.is_none()
+        Ok(self.app.store.conversation(id).await?.filter(|row| self.role_for(row).is_some()))
     }
 
     pub(crate) async fn own_conversation(&self, id: Uuid) -> Result<ConversationRow> {

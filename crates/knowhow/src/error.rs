@@ -41,7 +41,7 @@ pub enum Code {
     SessionNotFound,
     /// The caller has no such conversation.
     ConversationNotFound,
-    /// The skill has no such file.
+    /// The skill or the conversation has no such file.
     FileNotFound,
     /// There is no such user.
     UserNotFound,
@@ -59,7 +59,7 @@ pub enum Code {
     NoPendingConfirmation,
     /// The turn was cancelled.
     Cancelled,
-    /// The agent called tools more often than one turn allows.
+    /// The agent went on calling tools after they were switched off, and gave no answer.
     ToolStepLimit,
     /// The model couldn't be reached, or failed.
     ModelError,
@@ -120,12 +120,14 @@ impl From<ActionError> for Error {
 impl From<ChatError> for Error {
     fn from(error: ChatError) -> Self {
         let code = match error {
-            ChatError::EmptyMessage | ChatError::MessageTooLong(_) => Code::ValidationError,
+            ChatError::EmptyMessage | ChatError::MessageTooLong(_) | ChatError::TooManyImages(_) => {
+                Code::ValidationError
+            }
             ChatError::TurnInProgress => Code::TurnInProgress,
             ChatError::TooManySteps => Code::ToolStepLimit,
             ChatError::CutOff => Code::ModelCutOff,
             ChatError::Refused => Code::ModelRefused,
-            ChatError::Model(_) | ChatError::ModelElsewhere(_) => Code::ModelError,
+            ChatError::Model(_) | ChatError::ModelElsewhere(_) | ChatError::EmptyReply => Code::ModelError,
             ChatError::Interrupted => Code::TurnInterrupted,
             ChatError::TooManyTurns(_) => Code::TooMany,
             ChatError::ShuttingDown => Code::Unavailable,

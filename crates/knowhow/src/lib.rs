@@ -29,13 +29,14 @@ mod access;
 mod agent;
 mod app;
 mod builder;
+mod caption;
 mod connect;
 mod conversations;
 mod defaults;
 mod error;
 mod operations;
 mod page;
-mod permission;
+mod plan;
 mod records;
 mod replicas;
 mod sessions;
@@ -46,24 +47,25 @@ mod turns;
 mod upkeep;
 mod users;
 
-pub use access::{Caller, Role};
+pub use access::{Caller, Permission, Right};
 pub use agent::{Agent, AgentInfo};
 pub use app::Knowhow;
 pub use async_trait::async_trait;
 pub use builder::{Builder, OWN_TOOLS, StartError};
+pub use caption::{CallState, Caption};
 pub use connect::*;
 pub use conversations::{ChatMessage, Conversation, ConversationQuery, Speaker, Transcript};
 pub use defaults::planning;
 pub use error::{Code, Error, Result};
 pub use knowhow_catalog::{
     Action, DirSkillResolver, Entry, FIND_SKILLS, ImportItem, ImportOptions, ImportOutcome, ImportReport,
-    ListForm, Listed, NewFile, NewSkill, OnConflict, Origin, READ_SKILL, SkillList, SkillPatch,
+    ListForm, Listed, NewFile, NewSkill, OnConflict, Origin, READ_SKILL, SkillId, SkillList, SkillPatch,
     SkillResolver, Snapshot, Source, Unused,
 };
 pub use knowhow_chat::{
-    Addition, Answer, Context, Event, Exchange, FnTool, Named, Outcome, PrefixChange, Preview, PreviewFormat,
-    Proposal, Question, SPANS, Seat, Section, SentPrompt, Step, Timing, Tool, ToolError, ToolResult, Turn,
-    TurnInfo, TurnRecord, TurnStatus,
+    Addition, Answer, Citation, Context, Event, Exchange, FnTool, Named, Outcome, Output, PrefixChange,
+    Preview, PreviewFormat, Progress, Proposal, Question, Role, SPANS, Seat, Section, SentPrompt, Step,
+    SystemRecord, Timing, Tool, ToolError, ToolResult, Turn, TurnInfo, TurnRecord, TurnStatus,
 };
 pub use knowhow_model as model;
 pub use knowhow_search::{EmbedError, Embedder, RemoteEmbedder};
@@ -71,7 +73,6 @@ pub use knowhow_skill::{self as format, SkillDraft, SkillName};
 pub use knowhow_store::{BackupError, Database, PostgresUrl, backup, restore};
 pub use operations::Limits;
 pub use page::{Page, PageRequest};
-pub use permission::Permission;
 pub use replicas::{Comparison, Replica};
 pub use sessions::{Session, SessionOptions};
 pub use skills::{

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use knowhow_chat::{ChatError, Seat};
 
-use crate::{Caller, Code, Error, Knowhow, Result};
+use crate::{Caller, Code, Error, Knowhow, Result, Right};
 
 /// What one user may have at once, in one process.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,7 +58,7 @@ impl Caller {
 
     /// The app's metrics, in Prometheus's text format and without an end mark. They aren't for guests.
     pub fn metrics(&self) -> Result<String> {
-        self.must_be_no_guest()?;
+        self.require(Right::ReadMetrics)?;
         let mut text = String::new();
         prometheus_client::encoding::text::encode_registry(&mut text, &self.app.registry)
             .map_err(|error| Error::new(Code::InternalError, error.to_string()))?;

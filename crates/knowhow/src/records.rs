@@ -2,23 +2,23 @@
 
 use std::collections::HashMap;
 
-use knowhow_chat::{Exchange, Records, SentPrompt, TurnRecord};
-use knowhow_model::Usage;
+use knowhow_chat::{Exchange, Records, SentPrompt, Step, TurnRecord};
+use knowhow_model::{File, Usage};
 use uuid::Uuid;
 
-use crate::{Caller, Code, Error, Page, PageRequest, Result};
+use crate::{Caller, Code, Error, Page, PageRequest, Result, Right};
 
 impl Caller {
     /// A conversation's turns, the newest first, each with its usage and why its prefix changed.
     pub async fn turns(&self, conversation: Uuid, page: &PageRequest) -> Result<Page<TurnRecord>> {
         let before: Option<Uuid> = page.cursor(|cursor| cursor.parse().ok())?;
-        let mut turns = self.records(conversation).await?.turns().await?;
+        let mut turns = self.turn_records(conversation).await?;
         turns.truncate(turns.iter().position(|turn| Some(turn.id) == before).unwrap_or(turns.len()));
         turns.reverse();
         Ok(page.page(turns, |turn| turn.id.to_string()))
     }
 
-    /// A conversation's turns with all that was said and done in them, the newest first.
+    /// A conversation's turns with all that was said and done in them, the newest first. A guest gets only what was said.
     pub async fn exchanges(
         &self,
         conversation: Uuid,
@@ -26,11 +26,15 @@ impl Caller {
     ) -> Result<Page<(Exchange, TurnRecord)>> {
         let before = page.cursor(|cursor| cursor.parse().ok())?;
         // Read first, so that a turn which has ended by its record has all of its rows.
-        let records = self.records(conversation).await?.turns().await?;
+        let records = self.turn_records(conversation).await?;
         let mut records: HashMap<_, _> = records.into_iter().map(|record| (record.id, record)).collect();
         // One more, as a turn that has begun since then has no record here.
         let rows = self.app.store.last_turns(conversation, before, page.rows() + 1).await?;
-        let recorded = |exchange: Exchange| records.remove(&exchange.id).map(|record| (exchange, record));
+        let sees_work = self.may(Right::SeeAgentWork);
+        let recorded = |mut exchange: Exchange| {
+            exchange.steps.retain(|step| sees_work || matches!(step, Step::Said(_)));
+            records.remove(&exchange.id).map(|record| (exchange, record))
+        };
         let exchanges = Exchange::of_rows(rows)?.into_iter().rev().filter_map(recorded).collect();
         Ok(page.page(exchanges, |(exchange, _)| exchange.position.to_string()))
     }
@@ -45,10 +49,26 @@ impl Caller {
     /// A turn's prompt, section by section. It holds the app's instructions, so it isn't for guests.
     pub async fn prompt(&self, conversation: Uuid, turn: Uuid) -> Result<SentPrompt> {
         let records = self.records(conversation).await?;
-        self.must_be_no_guest()?;
+        self.require(Right::SeeAgentWork)?;
         let catalog = &self.app.catalog;
-        let prompt = records.prompt(turn, |source| async move { catalog.section(&source).await }).await?;
+        let remake = |sources: Vec<_>, is_named| async move { catalog.section(&sources, is_named).await };
+        let prompt = records.prompt(turn, remake).await?;
         prompt.ok_or_else(|| no_such_turn(turn))
+    }
+
+    /// An image or a file of a conversation, by its digest. A guest gets only those that they sent.
+    pub async fn attachment(&self, conversation: Uuid, digest: &str) -> Result<File> {
+        let file =
+            self.records(conversation).await?.attachment(digest, !self.may(Right::SeeAgentWork)).await?;
+        file.ok_or_else(|| Error::new(Code::FileNotFound, "This conversation has no such file."))
+    }
+
+    async fn turn_records(&self, conversation: Uuid) -> Result<Vec<TurnRecord>> {
+        let mut turns = self.records(conversation).await?.turns().await?;
+        if !self.may(Right::SeeAgentWork) {
+            turns.iter_mut().for_each(|turn| turn.error = None);
+        }
+        Ok(turns)
     }
 
     pub(crate) async fn records(&self, conversation_id: Uuid) -> Result<Records<'_>> {

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use crate::access::{check_name, must_be_active};
 use crate::error::name_taken;
-use crate::{Caller, Code, Error, Page, PageRequest, Result, Role};
+use crate::{Caller, Code, Error, Page, PageRequest, Result, Right, Role};
 
 /// A team's place: its skills, members and conversations.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -56,9 +56,14 @@ impl From<MemberRow> for Member {
 impl Caller {
     /// The caller's spaces, by name.
     pub async fn spaces(&self, page: &PageRequest) -> Result<Page<Space>> {
-        let rows = match &self.guest {
+        let rows = match self.only_space() {
             Some(_) => Vec::from_iter(self.own_space().await?),
-            None => self.app.store.spaces(self.user.id, self.is_owner(), page.after(), page.rows()).await?,
+            None => {
+                self.app
+                    .store
+                    .spaces(self.user.id, self.may(Right::Administer), page.after(), page.rows())
+                    .await?
+            }
         };
         Ok(page.page(rows.into_iter().map(|row| self.describe(row)).collect(), |space| space.name.clone()))
     }
@@ -75,7 +80,7 @@ impl Caller {
 
     /// For the owner.
     pub async fn create_space(&self, name: &str) -> Result<Space> {
-        self.must_be_owner()?;
+        self.require(Right::Administer)?;
         let (id, name) = (Uuid::now_v7(), check_name(name)?);
         self.app.store.create_space(id, name).await.map_err(|error| name_taken(error, "space", name))?;
         self.space(&id.to_string()).await

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use crate::error::quoted;
-use crate::{Caller, Code, Error, Page, PageRequest, Result, Role};
+use crate::{Caller, Code, Error, Page, PageRequest, Result, Right, Role};
 
 /// Starts each token that a server gives out, so that none can be taken for an owner's.
 pub(crate) const ISSUED: &str = "khu_";
@@ -109,10 +109,10 @@ pub(crate) fn hash_token(token: &str) -> String {
 impl Caller {
     /// Makes a token for the caller or, as the owner, for anyone.
     pub async fn create_token(&self, new: NewToken) -> Result<IssuedToken> {
-        self.must_be_unlimited()?;
+        self.require(Right::IssueTokens)?;
         let user = new.user.filter(|user| *user != self.user.name);
         if user.is_some() {
-            self.must_be_owner()?;
+            self.require(Right::Administer)?;
         }
         let user = self.find_user(&user.unwrap_or_else(|| self.user.id.to_string())).await?;
         self.issue(user, &new.label, None, new.expires_in, &new.origins).await
@@ -121,7 +121,7 @@ impl Caller {
     /// Makes a token that can only chat, with one agent in one space. For the space's managers.
     pub async fn create_guest_token(&self, space: &str, new: NewGuestToken) -> Result<IssuedToken> {
         self.space_as(space, Role::Manager).await?;
-        self.must_be_unlimited()?;
+        self.require(Right::IssueTokens)?;
         let seconds = new.expires_in.unwrap_or(GUEST_SECONDS);
         if seconds > MOST_GUEST_SECONDS {
             return Err(Error::invalid("A guest's token lasts at most 86,400 seconds."));
@@ -133,8 +133,11 @@ impl Caller {
     /// The tokens that the caller may revoke, oldest first.
     pub async fn tokens(&self, page: &PageRequest) -> Result<Page<Token>> {
         let after = page.cursor(|cursor| cursor.parse().ok())?.unwrap_or_default();
-        let rows =
-            self.app.store.tokens((!self.is_owner()).then_some(self.user.id), after, page.rows()).await?;
+        let rows = self
+            .app
+            .store
+            .tokens((!self.may(Right::Administer)).then_some(self.user.id), after, page.rows())
+            .await?;
         Ok(page.page(rows, |row| row.id.to_string()))
     }
 
@@ -142,24 +145,11 @@ impl Caller {
     pub async fn revoke_token(&self, id: Uuid) -> Result<()> {
         let not_found = || Error::new(Code::TokenNotFound, format!("No token \"{id}\" here."));
         let token = self.app.store.token(id).await?.ok_or_else(not_found)?;
-        if !self.is_owner() && token.user_id != self.user.id {
+        if !self.may(Right::Administer) && token.user_id != self.user.id {
             let space = token.guest_of.ok_or_else(not_found)?;
             self.space_as(&space.to_string(), Role::Manager).await.map_err(|_| not_found())?;
         }
         Ok(self.app.store.delete_token(id).await?)
-    }
-
-    /// Or it could make itself a successor without its limits.
-    pub(crate) fn must_be_unlimited(&self) -> Result<()> {
-        let is_limited =
-            self.token.as_ref().is_some_and(|token| token.expires_at.is_some() || !token.origins.is_empty());
-        if is_limited || self.guest.is_some() {
-            return Err(Error::new(
-                Code::Forbidden,
-                "A token with an expiry or origins can't make other tokens, or share links.",
-            ));
-        }
-        Ok(())
     }
 
     async fn issue(

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use crate::access::{Guest, check_name, must_be_active};
 use crate::error::{name_taken, quoted};
-use crate::{Caller, Code, Error, Page, PageRequest, Result, Role};
+use crate::{Caller, Code, Error, Page, PageRequest, Result, Right, Role};
 
 /// A person, or a program with a token of its own.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -37,19 +37,20 @@ impl From<UserRow> for User {
 impl Caller {
     /// Who the caller is, and their own space.
     pub async fn me(&self) -> Result<Me> {
-        let user = User { id: self.user.id, name: self.user.name.clone(), owner: self.is_owner() };
+        let user =
+            User { id: self.user.id, name: self.user.name.clone(), owner: self.may(Right::Administer) };
         Ok(Me { user, space: self.own_space().await?.map(|space| space.name) })
     }
 
     /// Every user but guests, by name. For the owner.
     pub async fn users(&self, page: &PageRequest) -> Result<Page<User>> {
-        self.must_be_owner()?;
+        self.require(Right::Administer)?;
         Ok(page.page(self.app.store.users(page.after(), page.rows()).await?, |row| row.name.clone()))
     }
 
     /// Adds a user, who has no space and no token yet. For the owner.
     pub async fn create_user(&self, name: &str) -> Result<User> {
-        self.must_be_owner()?;
+        self.require(Right::Administer)?;
         let row = UserRow { id: Uuid::now_v7(), name: check_name(name)?.to_owned(), guest_of: None };
         self.app.store.create_user(&row).await.map_err(|error| name_taken(error, "user", &row.name))?;
         Ok(row.into())
@@ -57,7 +58,7 @@ impl Caller {
 
     /// Deletes a user, or a guest by their id, with their tokens and conversations. The skills that they wrote stay. For the owner.
     pub async fn delete_user(&self, user: &str) -> Result<()> {
-        self.must_be_owner()?;
+        self.require(Right::Administer)?;
         match self.app.store.user(user.trim()).await?.ok_or_else(|| no_such_user(user))?.id {
             OWNER => Err(Error::invalid("The owner can't be deleted.")),
             id => Ok(self.app.store.delete_user(id).await?),

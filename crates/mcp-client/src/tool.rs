@@ -1,7 +1,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use knowhow::model::ToolSpec;
+use knowhow::model::{Blob, File, Image, Part, ToolSpec};
 use knowhow::{OWN_TOOLS, ToolError, TurnInfo, async_trait};
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, Tool};
 use serde_json::Value;
@@ -30,11 +30,19 @@ impl knowhow::Tool for McpTool {
         self.server.spec.confirms(&self.listed)
     }
 
-    async fn call(&self, arguments: Value, _: Arc<TurnInfo>) -> Result<String, ToolError> {
+    async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError> {
         let call = CallToolRequestParams::new(self.listed.name.clone())
             .with_arguments(serde_json::from_value(arguments)?);
         let result = self.server.call(call, is_read_only(&self.listed)).await?;
-        if result.is_error == Some(true) { Err(text_of(result).into()) } else { Ok(text_of(result)) }
+        let is_error = result.is_error == Some(true);
+        let (mut text, attachments) = parts_of(result);
+        // The call has taken effect, so a part that doesn't fit mustn't turn it into a failure.
+        let refusals: Vec<_> =
+            attachments.into_iter().filter_map(|part| turn.output.attach(part).err()).collect();
+        if let Some(reason) = refusals.first() {
+            text = format!("{text}\n\n[{} of its images and files are left out. {reason}]", refusals.len());
+        }
+        if is_error { Err(text.into()) } else { Ok(text) }
     }
 }
 
@@ -72,23 +80,45 @@ fn allowed(name: &str) -> String {
         .collect()
 }
 
-fn text_of(result: CallToolResult) -> String {
+/// A result's text, and its images and files.
+fn parts_of(result: CallToolResult) -> (String, Vec<Part>) {
     let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
-    let text = |block| match block {
-        ContentBlock::Text(block) => block.text,
-        ContentBlock::Image(image) => format!("[An image, {}, which can't be shown.]", image.mime_type),
-        ContentBlock::Audio(audio) => format!("[Audio, {}, which can't be played.]", audio.mime_type),
-        ContentBlock::ResourceLink(link) => format!("[A link to {}: {}]", link.name, link.uri),
+    let unreadable = || Part::Text("[Content that can't be read.]".to_owned());
+    let binary = |name: &str, media_type: &str, digits: &str| {
+        let Some(blob) = Blob::from_base64(media_type, digits) else { return unreadable() };
+        Image::from_blob(blob.clone())
+            .map_or_else(|| Part::File(File { name: name.into(), blob }), Part::Image)
+    };
+    let part = |block| match block {
+        ContentBlock::Text(block) => Part::Text(block.text),
+        ContentBlock::Image(image) => binary("image", &image.mime_type, &image.data),
+        ContentBlock::Audio(audio) => binary("audio", &audio.mime_type, &audio.data),
+        ContentBlock::ResourceLink(link) => Part::Text(format!("[A link to {}: {}]", link.name, link.uri)),
         ContentBlock::Resource(embedded) => match embedded.resource {
-            ResourceContents::TextResourceContents { uri, text, .. } => format!("[{uri}]\n{text}"),
-            _ => "[A binary resource, which can't be shown.]".to_owned(),
+            ResourceContents::TextResourceContents { uri, text, .. } => {
+                Part::Text(format!("[{uri}]\n{text}"))
+            }
+            ResourceContents::BlobResourceContents { uri, blob, mime_type, .. } => {
+                let name = uri.rsplit(['/', ':']).find(|name| !name.is_empty()).unwrap_or("file");
+                binary(
+                    &format!("{name:.200}"),
+                    mime_type.as_deref().unwrap_or("application/octet-stream"),
+                    &blob,
+                )
+            }
+            _ => unreadable(),
         },
-        _ => "[Content of an unknown kind, which can't be shown.]".to_owned(),
+        _ => unreadable(),
     };
     // A server that gives both repeats the structure in its text.
-    let structure = result.structured_content.filter(|_| !has_text).map(|value| value.to_string());
-    let text = result.content.into_iter().map(text).chain(structure).collect::<Vec<_>>().join("\n\n");
-    if text.is_empty() { "[The tool gave nothing.]".to_owned() } else { text }
+    let structure =
+        result.structured_content.filter(|_| !has_text).map(|value| Part::Text(value.to_string()));
+    let (texts, attachments): (Vec<_>, Vec<_>) =
+        result.content.into_iter().map(part).chain(structure).partition(|part| part.text().is_some());
+    let text = texts.iter().filter_map(Part::text).collect::<Vec<_>>().join("\n\n");
+    let nothing =
+        if attachments.is_empty() { "[The tool gave nothing.]" } else { "[The tool gave no text.]" };
+    (if text.is_empty() { nothing.to_owned() } else { text }, attachments)
 }
 
 #[cfg(test)]
@@ -122,19 +152,28 @@ mod tests {
     }
 
     #[test]
-    fn every_kind_of_result_becomes_text() {
-        let (text, image) = (
+    fn every_kind_of_result_becomes_text_or_an_attachment() {
+        let (text, image, file) = (
             json!({"type": "text", "text": "A"}),
-            json!({"type": "image", "data": "", "mimeType": "image/png"}),
+            json!({"type": "image", "data": "AAAA", "mimeType": "image/png"}),
+            json!({"type": "resource", "resource": {"uri": "file:///x/b.pdf", "blob": "AAAA"}}),
         );
-        for (result, expected) in [
-            (json!({"content": [text, image]}), "A\n\n[An image, image/png, which can't be shown.]"),
-            (json!({"content": [text], "structuredContent": {"a": 1}}), "A"),
-            (json!({"content": [], "structuredContent": {"a": 1}}), "{\"a\":1}"),
-            (json!({"content": [{"type": "resource", "resource": {"uri": "a:b", "text": "B"}}]}), "[a:b]\nB"),
-            (json!({"content": []}), "[The tool gave nothing.]"),
+        let picture = Part::Image(Image::new("data:image/png;base64,AAAA", None).unwrap());
+        let pdf =
+            Part::File(File { name: "b.pdf".into(), blob: Blob::new("application/octet-stream", [0; 3]) });
+        for (result, expected, attached) in [
+            (json!({"content": [text, image, file]}), "A", vec![picture.clone(), pdf]),
+            (json!({"content": [image]}), "[The tool gave no text.]", vec![picture]),
+            (json!({"content": [text], "structuredContent": {"a": 1}}), "A", vec![]),
+            (json!({"content": [], "structuredContent": {"a": 1}}), "{\"a\":1}", vec![]),
+            (
+                json!({"content": [{"type": "resource", "resource": {"uri": "a:b", "text": "B"}}]}),
+                "[a:b]\nB",
+                vec![],
+            ),
+            (json!({"content": []}), "[The tool gave nothing.]", vec![]),
         ] {
-            assert_eq!(text_of(serde_json::from_value(result).unwrap()), expected);
+            assert_eq!(parts_of(serde_json::from_value(result).unwrap()), (expected.to_owned(), attached));
         }
     }
 }

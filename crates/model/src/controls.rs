@@ -8,6 +8,8 @@ pub struct Controls {
     /// It can lower the configured limit, and never raise it.
     pub max_output: Option<u32>,
     pub must_call: Option<MustCall>,
+    /// The answer may call no tool. The tools stay in the request, as the history refers to them.
+    pub tools_off: bool,
     pub json: Option<JsonFormat>,
 }
 

@@ -23,7 +23,33 @@ pub enum ModelError {
     Broken(String),
 }
 
+/// The part of a request that a model's server objects to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Blame {
+    /// It can't fetch or read an image, or takes none.
+    Images,
+    /// The request has too many bytes for the server, or for a proxy before it.
+    Size,
+    /// The text is against its rules.
+    Message,
+}
+
 impl ModelError {
+    /// What to leave out so that the server may take the request, as far as its words tell.
+    pub fn blame(&self) -> Option<Blame> {
+        let said = match self {
+            Self::Status { status: 413, .. } => return Some(Blame::Size),
+            Self::Failed(said) | Self::Status { status: 400 | 415 | 422 | 500, message: said } => said,
+            _ => return None,
+        };
+        let rules = ["content exists risk", "content management policy", "content policy", "usage policy"];
+        if has_any(said, &["image", "vision input", "multimodal"]) {
+            Some(Blame::Images)
+        } else {
+            has_any(said, &rules).then_some(Blame::Message)
+        }
+    }
+
     pub(crate) fn in_stream(error: &Value) -> Self {
         let (whole, message) = (error.to_string(), words(error));
         let is_server_side = error["code"].as_u64().is_some_and(|status| status == 429 || status >= 500);
@@ -83,7 +109,6 @@ fn says_too_long(error: &str) -> bool {
         "context limit",
         "prompt is too long",
         "input token count",
-        "request_too_large",
     ];
     has_any(error, &phrases)
 }

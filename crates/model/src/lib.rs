@@ -18,6 +18,7 @@ mod controls;
 mod error;
 mod http;
 mod offline;
+mod part;
 mod profile;
 mod remote;
 mod reply;
@@ -29,13 +30,14 @@ mod spec;
 mod table;
 
 pub use controls::{Controls, JsonFormat, MustCall};
-pub use error::ModelError;
+pub use error::{Blame, ModelError};
 pub use http::{http_client, is_loopback, same_origin_redirects};
 pub use offline::OfflineModel;
+pub use part::{Blob, File, Image, ImageSource, Part};
 pub use profile::{Placement, Profile};
 pub use remote::RemoteModel;
 pub use reply::{Delta, OnDelta, Replay, Reply, Stop, Usage};
-pub use request::{Image, Message, Request, ToolCall, ToolSpec};
+pub use request::{Message, Request, ToolCall, ToolSpec};
 pub use scripted::ScriptedModel;
 pub use spec::{Api, ModelSpec, Prices};
 

@@ -17,6 +17,8 @@ pub struct Profile {
     pub context: usize,
     /// Its server cuts a prompt that is too long instead of refusing it, so none may be sent.
     pub drops_overflow: bool,
+    /// If not, a note stands for each image, and their bytes aren't loaded.
+    pub takes_images: bool,
 }
 
 impl Profile {
@@ -30,6 +32,7 @@ impl Profile {
             placement: Placement::default(),
             context: crate::table::Known::of("").context,
             drops_overflow: false,
+            takes_images: true,
         }
     }
 }

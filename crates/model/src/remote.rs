@@ -1,5 +1,6 @@
 //! A model behind any of the supported APIs.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -8,8 +9,8 @@ use serde_json::{Map, Value};
 use crate::http::{Endpoint, Transport};
 use crate::table::{Known, LATER_SYSTEM, NO_IMAGES, NO_REASONING, VENDORS};
 use crate::{
-    Api, Message, Model, ModelError, ModelSpec, OnDelta, Placement, Prices, Profile, Replay, Reply, Request,
-    anthropic, chat_completions, responses,
+    Api, Image, Message, Model, ModelError, ModelSpec, OnDelta, Part, Placement, Prices, Profile, Replay,
+    Reply, Request, anthropic, chat_completions, responses,
 };
 
 /// A model on a laptop may read a long prompt for minutes before its first word.
@@ -104,6 +105,7 @@ impl RemoteModel {
             }),
             context: spec.context.unwrap_or(if api == Api::Ollama { OLLAMA_CONTEXT } else { known.context }),
             drops_overflow: api == Api::Ollama,
+            takes_images: spec.images.unwrap_or(!known.has(NO_IMAGES)),
         };
         let silence = Duration::from_secs(spec.timeout.unwrap_or(SILENCE_SECONDS));
         let transport =
@@ -114,7 +116,7 @@ impl RemoteModel {
             known,
             max_output: spec.max_output,
             reasoning: spec.reasoning,
-            takes_images: spec.images.unwrap_or(!known.has(NO_IMAGES)),
+            takes_images: profile.takes_images,
             extra: spec.extra,
         };
         Ok(Self { profile, wire, prices: spec.prices.or(known.prices().filter(|_| is_direct)), transport })
@@ -172,14 +174,35 @@ impl Wire {
         Some(replay).filter(|replay| replay.model == self.model)
     }
 
-    /// A user's message as its texts in order, and its images.
-    pub(crate) fn user_parts<'a>(&self, message: &'a Message) -> (Vec<&'a str>, &'a [crate::Image]) {
-        let Message::User { preface, text, images } = message else { return (vec![message.text()], &[]) };
-        let mut texts: Vec<_> = preface.iter().chain([text]).map(String::as_str).collect();
-        if self.takes_images || images.is_empty() {
-            return (texts, images);
-        }
-        texts.push("[This message has images, which you can't see.]");
-        (texts, &[])
+    /// All of a message's content, in order, as this model can take it.
+    pub(crate) fn content<'a>(&self, message: &'a Message) -> Vec<Content<'a>> {
+        let preface = match message {
+            Message::System { text } | Message::Assistant { text, .. } => std::slice::from_ref(text),
+            Message::User { preface, .. } => preface,
+            Message::Tool { .. } => &[],
+        };
+        let part = |part: &'a Part| match part {
+            Part::Text(text) => Content::Text(text.into()),
+            Part::Image(image) if self.takes_images => Content::Image(image),
+            Part::Image(_) => Content::Text("[An image, which you can't see.]".into()),
+            Part::File(file) => Content::Text(file.note().into()),
+        };
+        preface
+            .iter()
+            .map(|text| Content::Text(text.into()))
+            .chain(message.parts().iter().map(part))
+            .collect()
+    }
+}
+
+/// What every API can carry in a message.
+pub(crate) enum Content<'a> {
+    Text(Cow<'a, str>),
+    Image(&'a Image),
+}
+
+impl Content<'_> {
+    pub(crate) fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
     }
 }

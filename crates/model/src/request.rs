@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Controls, Replay};
+use crate::{Controls, Part, Replay};
 
 /// One call of a model, in the order that providers cache it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -59,10 +59,9 @@ pub enum Message {
         text: String,
     },
     User {
-        /// Separate parts, for this turn only, that come before the text.
+        /// Texts for this turn only, which come before the parts.
         preface: Vec<String>,
-        text: String,
-        images: Vec<Image>,
+        parts: Vec<Part>,
     },
     Assistant {
         text: String,
@@ -72,26 +71,46 @@ pub enum Message {
     },
     Tool {
         call_id: String,
-        text: String,
+        parts: Vec<Part>,
         is_error: bool,
     },
 }
 
 impl Message {
     pub fn user(text: impl Into<String>) -> Self {
-        Self::User { preface: Vec::new(), text: text.into(), images: Vec::new() }
+        Self::User { preface: Vec::new(), parts: vec![Part::Text(text.into())] }
     }
 
     pub fn assistant(text: impl Into<String>) -> Self {
         Self::Assistant { text: text.into(), calls: Vec::new(), replay: Replay::default() }
     }
 
+    pub fn tool(call_id: impl Into<String>, text: impl Into<String>, is_error: bool) -> Self {
+        Self::Tool { call_id: call_id.into(), parts: vec![Part::Text(text.into())], is_error }
+    }
+
+    /// Its text, or the first of its parts that is text.
     pub fn text(&self) -> &str {
         match self {
-            Self::System { text }
-            | Self::User { text, .. }
-            | Self::Assistant { text, .. }
-            | Self::Tool { text, .. } => text,
+            Self::System { text } | Self::Assistant { text, .. } => text,
+            Self::User { parts, .. } | Self::Tool { parts, .. } => {
+                parts.iter().find_map(Part::text).unwrap_or_default()
+            }
+        }
+    }
+
+    /// Only a user's message and a tool's result have any.
+    pub fn parts(&self) -> &[Part] {
+        match self {
+            Self::User { parts, .. } | Self::Tool { parts, .. } => parts,
+            Self::System { .. } | Self::Assistant { .. } => &[],
+        }
+    }
+
+    pub fn parts_mut(&mut self) -> &mut [Part] {
+        match self {
+            Self::User { parts, .. } | Self::Tool { parts, .. } => parts,
+            Self::System { .. } | Self::Assistant { .. } => &mut [],
         }
     }
 }
@@ -146,48 +165,5 @@ impl ToolCall {
     /// An id that no other call has, and that every provider accepts.
     pub fn new_id() -> String {
         format!("call_{}", uuid::Uuid::new_v4().simple())
-    }
-}
-
-/// An image in a user's message.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Image {
-    url: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    detail: Option<String>,
-}
-
-impl Image {
-    /// Takes an `https` URL or a base64 `data:` one of a PNG, JPEG, GIF or WebP, and a `detail` of `low`, `high` or `auto`.
-    pub fn new(url: impl Into<String>, detail: Option<&str>) -> Option<Self> {
-        let image = Self {
-            url: url.into().replacen("data:image/jpg;", "data:image/jpeg;", 1),
-            detail: detail.map(str::to_owned),
-        };
-        let is_base64 = |data: &str| {
-            let digits = data.trim_end_matches('=');
-            !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'+' || b == b'/')
-        };
-        let is_valid = match image.inline() {
-            Some((media_type, data)) => {
-                matches!(media_type, "image/png" | "image/jpeg" | "image/gif" | "image/webp")
-                    && is_base64(data)
-            }
-            None => url::Url::parse(&image.url).is_ok_and(|url| url.scheme() == "https"),
-        };
-        (is_valid && matches!(detail, None | Some("low" | "high" | "auto"))).then_some(image)
-    }
-
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-
-    pub(crate) fn detail(&self) -> Option<&str> {
-        self.detail.as_deref()
-    }
-
-    /// The media type and base64 text of an image that is in its URL.
-    pub(crate) fn inline(&self) -> Option<(&str, &str)> {
-        self.url.strip_prefix("data:")?.split_once(";base64,")
     }
 }

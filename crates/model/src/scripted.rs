@@ -24,6 +24,7 @@ struct State {
 enum Step {
     Answer(Result<Box<Reply>, ModelError>),
     Stall(String),
+    BreakOff(String, ModelError),
 }
 
 impl Default for ScriptedModel {
@@ -35,6 +36,13 @@ impl Default for ScriptedModel {
 impl ScriptedModel {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Sets the name that a turn chooses it by.
+    #[must_use]
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.profile.name = name.into();
+        self
     }
 
     #[must_use]
@@ -84,6 +92,12 @@ impl ScriptedModel {
         self.then(Step::Stall(text.into()))
     }
 
+    /// Adds a step that streams `text` and then fails.
+    #[must_use]
+    pub fn break_off(self, text: impl Into<String>, error: ModelError) -> Self {
+        self.then(Step::BreakOff(text.into(), error))
+    }
+
     /// Every request so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().requests.clone()
@@ -113,6 +127,10 @@ impl Model for ScriptedModel {
             Some(Step::Stall(text)) => {
                 stream(&text);
                 std::future::pending().await
+            }
+            Some(Step::BreakOff(text, error)) => {
+                stream(&text);
+                Err(error)
             }
             None => Err(ModelError::Failed("the script has run out".into())),
         }

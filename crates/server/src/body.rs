@@ -32,7 +32,7 @@ impl UnreadBody {
     /// Refuses it unread if its sender lacks `permission`.
     pub(crate) async fn permitted(self, permission: Permission<'_>) -> Result<Self, Refusal> {
         match &self.caller {
-            Some(caller) => caller.require(permission).await?,
+            Some(caller) => caller.check_access(permission).await?,
             None if matches!(permission, Permission::Anyone) => {}
             None => return Err(Error::new(Code::Unauthorized, "This route needs a token.").into()),
         }

@@ -122,12 +122,13 @@ impl Store {
     pub async fn delete_conversation(&self, id: Uuid) -> Result<(), StoreError> {
         // A host's context may have put this user's own details in the system text.
         let prefixes = statement!(
-            "DELETE FROM prefixes WHERE digest IN (SELECT prefix FROM turns WHERE conversation_id = ?1)
+            "DELETE FROM prefixes WHERE digest IN (SELECT prefix_digest FROM turns WHERE conversation_id = ?1)
                  AND space_id = (SELECT space_id FROM conversations WHERE id = ?1)
-                 AND NOT EXISTS (SELECT 1 FROM turns WHERE prefix = digest AND conversation_id <> ?1)",
+                 AND NOT EXISTS (SELECT 1 FROM turns WHERE prefix_digest = digest AND conversation_id <> ?1)",
             id,
         );
-        self.write([prefixes, statement!("DELETE FROM conversations WHERE id = ?1", id)]).await?;
+        let conversation = statement!("DELETE FROM conversations WHERE id = ?1", id);
+        self.write([prefixes, crate::blobs::delete_blobs_of(id), conversation]).await?;
         self.scrub_soon().await;
         Ok(())
     }

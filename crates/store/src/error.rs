@@ -27,6 +27,10 @@ pub enum Conflict {
     Stale,
     /// A name that must be unique is in use.
     NameTaken,
+    /// A skill that the write quotes has been purged.
+    Purged,
+    /// The turn's prefix isn't stored.
+    NoPrefix,
     SpaceArchived,
     SpaceFull,
 }

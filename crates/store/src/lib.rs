@@ -12,6 +12,7 @@
 
 mod backend;
 mod backup;
+mod blobs;
 mod conversations;
 mod embeddings;
 mod error;
@@ -26,6 +27,7 @@ mod sessions;
 mod share_links;
 mod skill_changes;
 mod skills;
+mod source;
 mod spaces;
 mod sql;
 mod sqlite;
@@ -42,16 +44,17 @@ pub use backup::{BackupError, backup, restore};
 pub use conversations::{ConversationFilter, ConversationRow};
 pub use embeddings::EmbeddingRow;
 pub use error::{Conflict, StoreError};
-pub use messages::{MessageRow, Role};
-pub use records::{PrefixRow, SummaryRow, TurnRow};
+pub use messages::{MessageRow, NewMessage, Role};
+pub use records::{NewPrefix, PrefixRow, Reader, SummaryRow, TurnRow};
 pub use relays::RelayRow;
 pub use sessions::{SessionRow, StoredSession};
 pub use share_links::ShareLinkRow;
 pub use skill_changes::SkillChanges;
 pub use skills::{RevisionRow, SkillFilter, SkillRow, SkillWrite};
+pub use source::SourceId;
 pub use spaces::{HOME, MemberRow, SpaceRow};
 pub use tokens::TokenRow;
-pub use turns::Lease;
+pub use turns::{Lease, NewTurn};
 pub use users::{OWNER, UserRow};
 pub use uses::UsesRow;
 

@@ -1,8 +1,10 @@
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use uuid::Uuid;
 
 use crate::sql::{row, statement, stored_as};
-use crate::{Store, StoreError};
+use crate::{Reader, SourceId, Store, StoreError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -38,15 +40,27 @@ row! {
         pub agent: String,
         pub created_at: Timestamp,
         /// What a tool's result is a copy of.
-        pub source: Option<String>,
+        pub source: Option<SourceId>,
+        /// Set for a reply that was stopped or broke off.
+        pub unfinished: bool,
         pub detail: Option<String>,
         pub text: String,
     }
 }
 
+/// A message to store, with what it refers to.
+#[derive(Debug, Clone)]
+pub struct NewMessage {
+    pub row: MessageRow,
+    /// By digest.
+    pub blobs: Vec<(String, Arc<[u8]>)>,
+    /// The skills that it quotes. If one of them has been purged, the message isn't stored.
+    pub skills: Vec<Uuid>,
+}
+
 impl MessageRow {
     /// Whether people see it: tool calls and results are the agent's own business.
-    pub(crate) fn is_spoken(&self) -> bool {
+    pub fn is_spoken(&self) -> bool {
         self.role != Role::Tool && !self.text.is_empty()
     }
 }
@@ -54,7 +68,7 @@ impl MessageRow {
 macro_rules! select_messages {
     ($rest:literal) => {
         concat!(
-            "SELECT position, id, turn_id, role, agent, created_at, source, detail, text FROM messages ",
+            "SELECT position, id, turn_id, role, agent, created_at, source, unfinished, detail, text FROM messages ",
             $rest
         )
     };
@@ -70,22 +84,38 @@ impl Store {
         .await
     }
 
-    /// The messages up to `position` that the agent had no summary of by then, oldest first.
+    /// The messages up to `position` that the reader had no summary of by then, oldest first.
     pub async fn unsummarized(
         &self,
         conversation_id: Uuid,
-        agent: &str,
+        reader: Reader<'_>,
         position: usize,
     ) -> Result<Vec<MessageRow>, StoreError> {
         self.all(statement!(
             select_messages!("WHERE conversation_id = ?1 AND position <= ?3 AND position > (
-                 SELECT COALESCE(MAX(up_to), 0) FROM summaries WHERE conversation_id = ?1 AND agent = ?2 AND made_at <= ?3)
+                 SELECT COALESCE(MAX(up_to), 0) FROM summaries WHERE conversation_id = ?1 AND agent = ?2 AND made_at <= ?3
+                     AND (context >= ?4 OR model = ?5))
              ORDER BY position"),
             conversation_id,
-            agent,
+            reader.agent,
             position,
+            reader.context,
+            reader.model,
         ))
         .await
+    }
+
+    /// The conversation's messages that refer to a blob.
+    pub async fn messages_with_blob(
+        &self,
+        conversation_id: Uuid,
+        digest: &str,
+    ) -> Result<Vec<MessageRow>, StoreError> {
+        let sql = select_messages!(
+            "WHERE conversation_id = ?1
+                 AND position IN (SELECT position FROM attachments WHERE conversation_id = ?1 AND digest = ?2)"
+        );
+        self.all(statement!(sql, conversation_id, digest)).await
     }
 
     /// The messages that people see, newest first and without their detail.
@@ -96,7 +126,7 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<MessageRow>, StoreError> {
         self.all(statement!(
-            "SELECT position, id, turn_id, role, agent, created_at, NULL, NULL, text FROM messages
+            "SELECT position, id, turn_id, role, agent, created_at, NULL, unfinished, NULL, text FROM messages
              WHERE conversation_id = ?1 AND position < ?2 AND role <> 'tool' AND text <> ''
              ORDER BY position DESC LIMIT ?3",
             conversation_id,

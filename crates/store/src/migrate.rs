@@ -1,3 +1,6 @@
+#[path = "migrations/10_converted.rs"]
+mod converted;
+
 use crate::sql::statement;
 use crate::{Conflict, Store, StoreError};
 
@@ -11,7 +14,12 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/6_replicas.sql"),
     include_str!("migrations/7_upkeep.sql"),
     include_str!("migrations/8_skill_changes.sql"),
+    include_str!("migrations/9_parts.sql"),
+    include_str!("migrations/10_converted.sql"),
 ];
+
+/// The version whose script follows [`converted::convert`].
+const CONVERTED: usize = 10;
 
 pub(crate) const VERSION: usize = MIGRATIONS.len();
 
@@ -27,6 +35,9 @@ impl Store {
         self.db.prepare_schema().await?;
         let found = self.version().await?;
         for (script, version) in MIGRATIONS.iter().zip(1..=up_to).skip(found) {
+            if version == CONVERTED {
+                Box::pin(converted::convert(self)).await?;
+            }
             let claim =
                 statement!("INSERT INTO migrations (version) VALUES (?1) ON CONFLICT DO NOTHING", version);
             let steps = script.split_terminator(";\n").map(|sql| statement!(sql));

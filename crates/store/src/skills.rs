@@ -223,21 +223,27 @@ impl Store {
             skill.space_id,
             skill.id,
         );
-        let copies =
-            statement!("UPDATE messages SET text = ?2, source = NULL WHERE source = ?1", skill.id, stand_in);
+        // A turn that stores a copy takes this lock too.
+        let lock = statement!("UPDATE skills SET revision = revision WHERE id = ?1", skill.id);
+        let copies = statement!(
+            "UPDATE messages SET text = ?2, source = NULL
+             WHERE (conversation_id, position) IN (SELECT conversation_id, position FROM message_sources WHERE skill_id = ?1)",
+            skill.id,
+            stand_in
+        );
         let rewritten = statement!(
-            "UPDATE conversations SET rewrites = rewrites + 1 WHERE id IN (SELECT conversation_id FROM messages WHERE source = ?1)",
+            "UPDATE conversations SET rewrites = rewrites + 1
+             WHERE id IN (SELECT conversation_id FROM message_sources WHERE skill_id = ?1)",
             skill.id,
         );
         let listings = statement!(
-            "DELETE FROM prefixes WHERE space_id = ?1 AND EXISTS (
-                 SELECT 1 FROM skill_revisions r WHERE r.skill_id = ?2 AND system LIKE '%- ' || r.name || ': %')",
-            skill.space_id,
+            "DELETE FROM prefixes WHERE (space_id, digest) IN (SELECT space_id, digest FROM prefix_sources WHERE skill_id = ?1)",
             skill.id,
         );
         let mut statements = vec![
             touch,
             uncount,
+            lock,
             crate::relays::delete_ended_relays(),
             rewritten,
             copies,

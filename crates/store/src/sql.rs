@@ -82,10 +82,10 @@ pub(crate) trait FromRow: Sized {
 
 /// Declares a struct whose fields are a query's columns, in order.
 macro_rules! row {
-    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* }) => {
+    ($(#[$meta:meta])* $visibility:vis struct $name:ident { $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)* }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, PartialEq)]
-        pub struct $name { $($(#[$field_meta])* pub $field: $type,)* }
+        $visibility struct $name { $($(#[$field_meta])* $visibility $field: $type,)* }
 
         impl $crate::sql::FromRow for $name {
             fn from_row(row: &mut $crate::sql::Row) -> Result<Self, $crate::StoreError> {

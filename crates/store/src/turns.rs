@@ -5,7 +5,7 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use crate::sql::{Statement, now, statement};
-use crate::{Conflict, MessageRow, PrefixRow, Store, StoreError, SummaryRow};
+use crate::{Conflict, NewMessage, Reader, Store, StoreError, SummaryRow, blobs};
 
 /// How much of a first message can be searched for.
 const SEARCHED_CHARS: usize = 1000;
@@ -19,14 +19,25 @@ pub struct Lease {
     pub term: Duration,
 }
 
+/// What a turn's first write stores.
+#[derive(Debug, Clone)]
+pub struct NewTurn {
+    /// It is used if the conversation has none.
+    pub title: String,
+    pub message: NewMessage,
+    /// The digest of its prefix.
+    pub prefix: String,
+    pub setup: String,
+}
+
 impl Lease {
     fn micros(self) -> i64 {
         self.term.min(Duration::from_hours(24)).as_micros().try_into().unwrap_or_default()
     }
 
     /// Renews the lease and adds `message`, if any.
-    fn append(self, message: Option<MessageRow>) -> Vec<Statement> {
-        let Some(message) = message else {
+    fn append(self, message: Option<NewMessage>) -> Vec<Statement> {
+        let Some(NewMessage { row: message, blobs, skills }) = message else {
             let sql = concat!(
                 "UPDATE conversations SET turn_until = ",
                 now!(),
@@ -51,8 +62,8 @@ impl Lease {
             message.is_spoken(),
         );
         let insert = statement!(
-            "INSERT INTO messages (conversation_id, position, id, turn_id, role, agent, created_at, source, detail, text)
-             VALUES (?1, (SELECT last_position FROM conversations WHERE id = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
+            "INSERT INTO messages (conversation_id, position, id, turn_id, role, agent, created_at, source, detail, text, unfinished)
+             VALUES (?1, (SELECT last_position FROM conversations WHERE id = ?1), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
             self.conversation_id,
             message.id,
             self.turn_id,
@@ -62,22 +73,35 @@ impl Lease {
             message.source,
             message.detail,
             message.text,
+            message.unfinished,
         );
-        vec![count.or(Conflict::LeaseLost), insert]
+        // A purge takes this lock too, so it either finds the copy or keeps it from being stored.
+        let lock = |id: &Uuid| {
+            statement!("UPDATE skills SET revision = revision WHERE id = ?1", *id).or(Conflict::Purged)
+        };
+        let link = "INSERT INTO message_sources (conversation_id, position, skill_id)
+            SELECT id, last_position, ?2 FROM conversations WHERE id = ?1 ON CONFLICT DO NOTHING";
+        let mut statements: Vec<_> = skills.iter().map(lock).collect();
+        statements.extend([count.or(Conflict::LeaseLost), insert]);
+        statements.extend(skills.into_iter().map(|id| statement!(link, self.conversation_id, id)));
+        for (digest, bytes) in blobs {
+            statements.extend(blobs::attach(self.conversation_id, digest, bytes));
+        }
+        statements
     }
 }
 
 impl Store {
-    /// Claims the conversation and stores the user's message. `title` is used if it has none.
+    /// Claims the conversation and stores the user's message. Most turns' prefixes are stored already, so with
+    /// `needs_prefix` it fails with [`Conflict::NoPrefix`] for one that isn't.
     pub async fn begin_turn(
         &self,
         lease: Lease,
-        title: &str,
-        message: MessageRow,
-        prefix: PrefixRow,
-        setup: String,
+        turn: NewTurn,
+        needs_prefix: bool,
     ) -> Result<(), StoreError> {
-        let searched: String = message.text.chars().take(SEARCHED_CHARS).collect();
+        let NewTurn { title, message, prefix, setup } = turn;
+        let searched: String = message.row.text.chars().take(SEARCHED_CHARS).collect();
         let claim = statement!(
             concat!(
                 "UPDATE conversations SET turn_id = ?2, title = COALESCE(title, ?3),
@@ -88,47 +112,53 @@ impl Store {
             ),
             lease.conversation_id,
             lease.turn_id,
-            title,
+            &*title,
             title.to_lowercase(),
             searched.to_lowercase(),
         );
         let record = statement!(
-            "INSERT INTO turns (conversation_id, position, id, agent, started_at, rewrites, prefix, setup)
-             SELECT id, last_position, ?2, ?3, ?4, rewrites, ?5, ?6 FROM conversations WHERE id = ?1",
+            "INSERT INTO turns (conversation_id, position, id, agent, started_at, rewrites, prefix_digest, setup)
+             SELECT id, last_position + 1, ?2, ?3, ?4, rewrites, ?5, ?6 FROM conversations c WHERE id = ?1
+                 AND (?7 = 0 OR EXISTS (SELECT 1 FROM prefixes p WHERE p.space_id = c.space_id AND p.digest = ?5))",
             lease.conversation_id,
             lease.turn_id,
-            &*message.agent,
-            message.created_at,
-            &*prefix.digest,
+            &*message.row.agent,
+            message.row.created_at,
+            prefix,
             setup,
+            needs_prefix,
         );
-        let prefix = statement!(
-            "INSERT INTO prefixes SELECT space_id, ?2, ?3, ?4 FROM conversations WHERE id = ?1 ON CONFLICT DO NOTHING",
-            lease.conversation_id,
-            prefix.digest,
-            prefix.tools,
-            prefix.system,
-        );
-        let mut statements = vec![claim.or(Conflict::TurnInProgress)];
-        statements.extend(lease.append(Some(message)).into_iter().chain([record, prefix]));
+        let mut statements = vec![claim.or(Conflict::TurnInProgress), record.or(Conflict::NoPrefix)];
+        statements.extend(lease.append(Some(message)));
         self.write(statements).await
     }
 
     /// Renews the lease and stores `message`, if any.
-    pub async fn continue_turn(&self, lease: Lease, message: Option<MessageRow>) -> Result<(), StoreError> {
+    pub async fn continue_turn(&self, lease: Lease, message: Option<NewMessage>) -> Result<(), StoreError> {
         self.write(lease.append(message)).await
     }
 
     pub async fn add_summary(
         &self,
         lease: Lease,
-        agent: &str,
+        reader: Reader<'_>,
         summary: SummaryRow,
     ) -> Result<(), StoreError> {
-        let SummaryRow { up_to, made_at, text, pointers } = summary;
-        let sql = "INSERT INTO summaries VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        let SummaryRow { up_to, made_at, text, pointers, has_gaps } = summary;
         let mut statements = lease.append(None);
-        statements.push(statement!(sql, lease.conversation_id, agent, up_to, made_at, text, pointers));
+        statements.push(statement!(
+            "INSERT INTO summaries (conversation_id, agent, context, up_to, made_at, text, pointers, has_gaps)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+             ON CONFLICT (conversation_id, agent, up_to, context) DO UPDATE SET made_at = ?5, text = ?6, has_gaps = ?8",
+            lease.conversation_id,
+            reader.agent,
+            reader.context,
+            up_to,
+            made_at,
+            text,
+            pointers,
+            has_gaps,
+        ));
         self.write(statements).await
     }
 
@@ -136,7 +166,7 @@ impl Store {
     pub async fn end_turn(
         &self,
         lease: Lease,
-        reply: Option<MessageRow>,
+        reply: Option<NewMessage>,
         ending: String,
     ) -> Result<(), StoreError> {
         let mut statements = lease.append(reply);

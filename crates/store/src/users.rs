@@ -39,9 +39,11 @@ impl Store {
 
     /// With their tokens, memberships and conversations.
     pub async fn delete_user(&self, id: Uuid) -> Result<(), StoreError> {
-        let prefixes =
-            statement!("DELETE FROM prefixes WHERE NOT EXISTS (SELECT 1 FROM turns WHERE prefix = digest)");
-        self.write([statement!("DELETE FROM users WHERE id = ?1", id), prefixes]).await?;
+        let prefixes = statement!(
+            "DELETE FROM prefixes WHERE NOT EXISTS (SELECT 1 FROM turns WHERE prefix_digest = digest)"
+        );
+        let user = statement!("DELETE FROM users WHERE id = ?1", id);
+        self.write([user, prefixes, crate::blobs::delete_unused_blobs()]).await?;
         self.scrub_soon().await;
         Ok(())
     }

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use crate::skill_changes::log_changes;
 use crate::sql::{row, statement};
-use crate::{Conflict, Store, StoreError};
+use crate::{Conflict, SourceId, Store, StoreError};
 
 row! {
     /// A skill's uses on one day, or on all.
@@ -16,32 +16,34 @@ row! {
 }
 
 impl Store {
-    pub async fn pins(&self, space_id: Uuid) -> Result<Vec<String>, StoreError> {
+    pub async fn pins(&self, space_id: Uuid) -> Result<Vec<SourceId>, StoreError> {
         let rows = self.all(statement!("SELECT skill FROM pins WHERE space_id = ?1", space_id)).await?;
         Ok(rows.into_iter().map(|(skill,)| skill).collect())
     }
 
     /// A pin changes the list, so it counts as a change of the space's skills.
-    pub async fn set_pin(&self, space_id: Uuid, skill: &str, pinned: bool) -> Result<(), StoreError> {
+    pub async fn set_pin(&self, space_id: Uuid, skill: &SourceId, pinned: bool) -> Result<(), StoreError> {
         let touch = "UPDATE spaces SET skills_version = skills_version + 1 WHERE id = ?1 AND archived = 0";
         let sql = if pinned {
             "INSERT INTO pins (space_id, skill) VALUES (?1, ?2) ON CONFLICT DO NOTHING"
         } else {
             "DELETE FROM pins WHERE space_id = ?1 AND skill = ?2"
         };
-        let mut statements =
-            vec![statement!(touch, space_id).or(Conflict::SpaceArchived), statement!(sql, space_id, skill)];
+        let mut statements = vec![
+            statement!(touch, space_id).or(Conflict::SpaceArchived),
+            statement!(sql, space_id, skill.clone()),
+        ];
         statements.extend(log_changes(space_id, &[]));
         self.write(statements).await
     }
 
-    pub async fn count_use(&self, space_id: Uuid, skill: &str) -> Result<(), StoreError> {
+    pub async fn count_use(&self, space_id: Uuid, skill: &SourceId) -> Result<(), StoreError> {
         let now = Timestamp::now();
         self.write([statement!(
             "INSERT INTO skill_uses (space_id, skill, day, uses, last_at) VALUES (?1, ?2, ?3, 1, ?4)
              ON CONFLICT (space_id, skill, day) DO UPDATE SET uses = skill_uses.uses + 1, last_at = ?4",
             space_id,
-            skill,
+            skill.clone(),
             now.strftime("%F").to_string(),
             now,
         )])
@@ -52,20 +54,20 @@ impl Store {
     pub async fn daily_uses(
         &self,
         space_id: Uuid,
-        skill: &str,
+        skill: &SourceId,
         days: usize,
     ) -> Result<Vec<UsesRow>, StoreError> {
         let sql = "SELECT uses, last_at FROM skill_uses WHERE space_id = ?1 AND skill = ?2 ORDER BY day DESC LIMIT ?3";
-        self.all(statement!(sql, space_id, skill, days)).await
+        self.all(statement!(sql, space_id, skill.clone(), days)).await
     }
 
     /// In the order of `skills`.
     pub async fn all_uses(
         &self,
         space_id: Uuid,
-        skills: &[String],
+        skills: &[SourceId],
     ) -> Result<Vec<Option<UsesRow>>, StoreError> {
         let sql = "SELECT CAST(SUM(uses) AS BIGINT), MAX(last_at) FROM skill_uses WHERE space_id = ?1 AND skill = ?2 GROUP BY skill";
-        self.each(skills.iter().map(|skill| statement!(sql, space_id, &**skill)).collect()).await
+        self.each(skills.iter().map(|skill| statement!(sql, space_id, skill.clone())).collect()).await
     }
 }

@@ -22,7 +22,7 @@ use self::rack::Rack;
 pub use self::search::{Audience, Match, Patience, Progress, Ranked};
 use crate::kept::{KEPT, keep};
 use crate::resolver::ListMark;
-use crate::{Entry, Listing, SkillList, Snapshot, Source, unblocked};
+use crate::{Entry, Listing, SkillId, SkillList, Snapshot, Source, unblocked};
 
 const DEFAULT_BUDGET: usize = 32_000;
 const SMALLEST_DEFAULT_BUDGET: usize = 2_000;
@@ -123,7 +123,7 @@ impl Snapshot {
     }
 
     /// The ids of the skills that are pinned in its space.
-    pub async fn pins(&self) -> Result<HashSet<String>, StoreError> {
+    pub async fn pins(&self) -> Result<HashSet<SkillId>, StoreError> {
         let Some((space_id, _)) = self.space else { return Ok(HashSet::new()) };
         Ok(self.store.pins(space_id).await?.into_iter().collect())
     }

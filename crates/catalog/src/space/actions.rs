@@ -1,4 +1,5 @@
 use jiff::Timestamp;
+use knowhow_chat::PURGED;
 use knowhow_skill::{Skill, SkillDraft, limits};
 use knowhow_store::{Conflict, RevisionRow, SkillRow, SkillWrite, StoreError};
 use schemars::JsonSchema;
@@ -11,7 +12,6 @@ use crate::Catalog;
 
 /// How often a change without a condition is tried again after losing a race.
 const TRIES: usize = 100;
-const PURGED: &str = "[This text came from a skill that has been purged.]";
 
 /// What made a revision.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -106,7 +106,7 @@ impl Editor<'_> {
         self.commit(self.next(Some(&current), Action::Restore, Content { revision, texts: Vec::new() })).await
     }
 
-    /// Removes the skill for good: every revision, and every copy that `read_skill` left in a conversation.
+    /// Removes the skill for good: every revision, and every copy that a tool left in a conversation.
     pub async fn purge(&self, id: Uuid) -> Result<(), ActionError> {
         Ok(self.catalog.store.purge_skill(&self.latest(id, None).await?, PURGED).await?)
     }

@@ -14,6 +14,7 @@ use uuid::Uuid;
 use super::{Batch, Relayed, TICK};
 use crate::live::Live;
 use crate::record::{Ending, TurnStatus};
+use crate::stored::Detail;
 use crate::{Answer, ChatError, Event, Outcome};
 
 /// How long a follower waits for the turn so far. A process that is alive answers in a tick.
@@ -126,6 +127,7 @@ impl Mirror {
             let Batch { label, events, questions } = serde_json::from_str(&batch).map_err(unreadable)?;
             let is_stored_end = matches!(events.last(), Some(Relayed::Ended(None)));
             let mut events: Vec<_> = events.into_iter().filter_map(Relayed::into_event).collect();
+            self.read_cited_results(&mut events).await?;
             if is_stored_end {
                 events.push(Event::Ended(self.stored_outcome().await?));
             }
@@ -134,6 +136,26 @@ impl Mirror {
             }
             self.question = self.live.reflect(events, questions).or(self.question.take());
             self.batches += 1;
+        }
+        Ok(())
+    }
+
+    async fn read_cited_results(&self, events: &mut [Event]) -> Result<(), StoreError> {
+        let cited = events.iter_mut().filter_map(|event| match event {
+            Event::ToolResult(result) if !result.sources.is_empty() => Some(result),
+            _ => None,
+        });
+        let mut cited: HashMap<_, _> = cited.map(|result| (result.call_id.clone(), result)).collect();
+        if cited.is_empty() {
+            return Ok(());
+        }
+        // The next turn may have begun already.
+        for row in self.store.last_turns(self.conversation_id, None, 2).await? {
+            if let Some(result) =
+                cited.get_mut(&Detail::of(&row)?.call_id).filter(|_| row.turn_id == self.live.id)
+            {
+                result.text = row.text;
+            }
         }
         Ok(())
     }
@@ -158,7 +180,7 @@ impl Mirror {
             return Ok(Outcome::Cancelled);
         };
         let Some(ending) = &ours.ending else { return Ok(Outcome::Failed(ChatError::Interrupted)) };
-        let Ending { status, usage, .. } = serde_json::from_str(ending).map_err(unreadable)?;
+        let Ending { status, usage, error, .. } = serde_json::from_str(ending).map_err(unreadable)?;
         Ok(match status {
             TurnStatus::Answered => {
                 let mut rows = self.store.history(self.conversation_id).await?;
@@ -168,9 +190,7 @@ impl Mirror {
                 Outcome::Answered(Answer { turn_id: ours.id, message_id, parts, usage })
             }
             TurnStatus::Cancelled => Outcome::Cancelled,
-            _ => Outcome::Failed(ChatError::Elsewhere(
-                "The turn failed. Its replica's log has the cause.".into(),
-            )),
+            _ => Outcome::Failed(ChatError::ModelElsewhere(error.unwrap_or_default())),
         })
     }
 }

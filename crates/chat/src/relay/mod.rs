@@ -15,7 +15,7 @@ pub(crate) use mirror::Mirrors;
 pub(crate) use source::Source;
 
 use crate::live::Questions;
-use crate::{ChatError, Event, Outcome, Preview, Question, ToolResult};
+use crate::{ChatError, Event, Outcome, Preview, Progress, Question, ToolResult};
 
 /// How often each side looks.
 pub(crate) const TICK: Duration = Duration::from_millis(100);
@@ -34,6 +34,8 @@ enum Relayed {
     Reasoning(String),
     Confirm(ToolCall, Preview),
     ToolCall(ToolCall),
+    Progress(Progress),
+    /// Text that has sources is left out and read from its message, so that a purge has no other copy to find.
     ToolResult(ToolResult),
     /// Without a failure, the outcome is read from what the turn stored.
     Ended(Option<Failure>),
@@ -55,13 +57,15 @@ impl From<Event> for Relayed {
             Event::Reasoning(text) => Self::Reasoning(text),
             Event::Confirm(Question { call, preview }) => Self::Confirm(call, preview),
             Event::ToolCall(call) => Self::ToolCall(call),
-            Event::ToolResult(result) => Self::ToolResult(result),
+            Event::Progress(progress) => Self::Progress(progress),
+            Event::ToolResult(result) if result.sources.is_empty() => Self::ToolResult(result),
+            Event::ToolResult(result) => Self::ToolResult(ToolResult { text: String::new(), ..result }),
             Event::Ended(Outcome::Answered(_) | Outcome::Cancelled) => Self::Ended(None),
             Event::Ended(Outcome::Failed(error)) => Self::Ended(Some(match error {
                 ChatError::TooManySteps => Failure::TooManySteps,
                 ChatError::CutOff => Failure::CutOff,
                 ChatError::Refused => Failure::Refused,
-                ChatError::Model(_) => Failure::Model(error.to_string()),
+                ChatError::Model(_) | ChatError::EmptyReply => Failure::Model(error.to_string()),
                 _ => Failure::Other(error.to_string()),
             })),
         }
@@ -75,6 +79,7 @@ impl Relayed {
             Self::Reasoning(text) => Event::Reasoning(text),
             Self::Confirm(call, preview) => Event::Confirm(Question { call, preview }),
             Self::ToolCall(call) => Event::ToolCall(call),
+            Self::Progress(progress) => Event::Progress(progress),
             Self::ToolResult(result) => Event::ToolResult(result),
             Self::Ended(failure) => Event::Ended(Outcome::Failed(match failure? {
                 Failure::TooManySteps => ChatError::TooManySteps,

@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
 use indicatif::ProgressBar;
-use knowhow::{Code, FIND_SKILLS, Preview, READ_SKILL, SAVE_SKILL, Uuid};
+use knowhow::{CallState, Caption, Code, Preview, Uuid};
 use knowhow_server::{TurnAnswer, TurnEvent};
 use serde_json::{Value, json};
 use sse_stream::SseByteStream;
@@ -143,7 +143,15 @@ impl<'a> View<'a> {
                     self.arguments = arguments;
                     if self.question.is_none() {
                         self.begin(false)?;
-                        self.spinner = Some(progress(format_args!("Running {}", screen::clipped(&name, 64))));
+                        let caption = Caption::of(&name, &self.arguments, CallState::Running);
+                        self.spinner = Some(progress(screen::clipped(&caption.text, 64)));
+                    }
+                }
+                TurnEvent::ToolProgress { text, .. } => {
+                    if let Some(line) = text.lines().rfind(|line| !line.trim().is_empty()) {
+                        self.spinner
+                            .iter()
+                            .for_each(|spinner| spinner.set_message(screen::clipped(line, 64)));
                     }
                 }
                 TurnEvent::ToolResult { name, text, is_error, .. } => {
@@ -260,22 +268,10 @@ fn show_question() {
 }
 
 fn show_step(tool: &str, arguments: &Value, result: &str, is_error: bool) {
-    let argument = |key: &str| arguments[key].as_str().map(str::trim).filter(|text| !text.is_empty());
-    let (what, detail) = match (tool, argument("name"), argument("file")) {
-        (READ_SKILL, Some(name), _) if is_error => (format!("Couldn't read the {name} skill"), String::new()),
-        (READ_SKILL, Some(name), Some(file)) => (format!("Read {file} of the {name} skill"), String::new()),
-        (READ_SKILL, Some(name), None) => (format!("Read the {name} skill"), String::new()),
-        (FIND_SKILLS, ..) => {
-            ("Looked for skills:".to_owned(), argument("query").unwrap_or_default().to_owned())
-        }
-        (SAVE_SKILL, Some(name), _) if is_error => (format!("Didn't save the {name} skill"), String::new()),
-        (SAVE_SKILL, Some(name), _) => {
-            (format!("Saved the {} skill", knowhow::SkillName::derive(name)), String::new())
-        }
-        _ => (tool.to_owned(), arguments.to_string()),
-    };
-    screen::step(if is_error { BAD } else { GOOD }, &what, &detail);
-    if is_error || !knowhow::OWN_TOOLS.contains(&tool) {
+    let caption = Caption::of(tool, arguments, CallState::ended(is_error));
+    let detail = if knowhow::OWN_TOOLS.contains(&tool) { String::new() } else { arguments.to_string() };
+    screen::step(if is_error { BAD } else { GOOD }, &caption.text, &detail);
+    if !caption.is_complete {
         let width = screen::width();
         let result = screen::clipped(result, if is_error { 3 * width } else { width - 2 });
         screen::status(&super::wrap::wrapped(&result, screen::DIM, "  ", width));

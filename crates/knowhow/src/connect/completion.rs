@@ -1,14 +1,10 @@
 //! A turn for a client that keeps the conversation itself.
 
-use std::sync::Arc;
+use knowhow_chat::{ChatError, Given};
+use knowhow_model::{Controls, Delta, Message, ModelError, OnDelta, Reply, ToolSpec};
 
-use knowhow_chat::{Addition, ChatError, Context, Given, Named, TurnSpec};
-use knowhow_model::{Controls, Message, ModelError, OnDelta, Reply, ToolSpec};
-
-use crate::access::must_be_active;
-use crate::skills::Earlier;
-use crate::turns::given;
-use crate::{Caller, Code, Error, Result, Role};
+use crate::plan::{Plan, PlanRequest, Purpose};
+use crate::{Caller, Error, Result, Right, Role};
 
 /// A whole conversation, for an agent to go on with.
 #[derive(Debug, Clone, Default)]
@@ -31,43 +27,45 @@ impl Caller {
     /// The agent's next reply, with no conversation stored. Dropping the future ends the work.
     pub async fn complete(&self, completion: Completion, on_delta: OnDelta<'_>) -> Result<Reply> {
         let Completion { space, agent, skill, messages, tools, controls } = completion;
-        let app = &self.app;
         let space = self.space_or_own(space.as_deref(), Role::Guest).await?;
-        must_be_active(space.archived)?;
         let agent = self.agent(&agent)?;
         let (system, mut before): (Vec<_>, Vec<_>) =
             messages.into_iter().partition(|message| matches!(message, Message::System { .. }));
-        if self.guest.is_some() && !(system.is_empty() && tools.is_empty()) {
-            let refusal = "A guest can't give system messages or tools, as they would overrule the agent's.";
-            return Err(Error::new(Code::Forbidden, refusal));
+        if !(system.is_empty() && tools.is_empty()) {
+            self.require(Right::InstructAgent)?;
         }
-        let last_user = before.iter().rposition(|message| matches!(message, Message::User { .. }));
-        let after = before.split_off(last_user.map_or(0, |at| at + 1));
-        let Some(Message::User { text, images, .. }) = before.pop() else {
+        let is_users = |message: &Message| matches!(message, Message::User { .. });
+        let after = before.split_off(before.iter().rposition(is_users).map_or(0, |at| at + 1));
+        let Some(Message::User { parts, .. }) = before.pop() else {
             return Err(Error::invalid("The messages need one from the user."));
         };
-        let named = given(skill.as_deref());
-        let earlier =
-            before.iter().rfind(|message| matches!(message, Message::User { .. })).map(Message::text);
-        let skills = self.snapshot(&space, Some(agent)).await?;
-        let mut skills = self.turn_skills(skills, named, &text, Earlier::Given(earlier)).await?;
-        let system = system.iter().map(Message::text).collect::<Vec<_>>().join("\n\n");
-        let system: Arc<dyn Context> = Arc::new(Addition { system: Some(system), ..Addition::default() });
-        let (space, added) =
-            (Named { id: space.id, name: space.name }, [system].into_iter().chain(skills.contexts()));
-        let spec = TurnSpec { images, ..self.turn_spec(space, agent, &agent.model, text, added) };
+        let purpose = Purpose::Completion {
+            space,
+            system: system.iter().map(Message::text).collect::<Vec<_>>().join("\n\n"),
+            earlier_message: before.iter().rfind(|message| is_users(message)).map(Message::text),
+        };
+        let request = PlanRequest { purpose, agent, model: None, skill: skill.as_deref(), message: parts };
+        let Plan { spec, skills } = self.plan(request).await?;
         // A request that brings tool results goes on with a turn that has been counted.
         if after.is_empty() {
             skills.count_named();
         }
-        app.chat.complete(spec, Given { before, after, tools, controls }, on_delta).await.map_err(|error| {
-            match error {
+        let sees_work = self.may(Right::SeeAgentWork);
+        let mut pass_on = |delta: Delta<'_>| {
+            if sees_work || matches!(delta, Delta::Text(_)) {
+                on_delta(delta);
+            }
+        };
+        match self.app.chat.complete(spec, Given { before, after, tools, controls }, &mut pass_on).await {
+            // What a provider wants back holds the model's reasoning, and this conversation can't carry it.
+            Ok(reply) => Ok(Reply { replay: knowhow_model::Replay::default(), ..reply }),
+            Err(error) => Err(match if sees_work { error } else { error.without_details() } {
                 // Here these are the caller's to mend, and a client retries what is the server's fault.
-                ChatError::ToolNamedTwice(_) | ChatError::Model(ModelError::ContextFull(_)) => {
+                error @ (ChatError::ToolNamedTwice(_) | ChatError::Model(ModelError::ContextFull(_))) => {
                     Error::invalid(error.to_string())
                 }
                 error => error.into(),
-            }
-        })
+            }),
+        }
     }
 }

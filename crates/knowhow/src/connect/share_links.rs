@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::access::must_be_active;
 use crate::tokens::hash_token;
-use crate::{Caller, Code, Error, Knowhow, Library, Page, PageRequest, Result, Role, random_token};
+use crate::{Caller, Code, Error, Knowhow, Library, Page, PageRequest, Result, Right, Role, random_token};
 
 const LABEL_CHARS: usize = 200;
 
@@ -68,7 +68,7 @@ impl Caller {
     pub async fn create_share_link(&self, space: &str, new: NewShareLink) -> Result<IssuedShareLink> {
         let space = self.space_as(space, Role::Manager).await?;
         must_be_active(space.archived)?;
-        self.must_be_unlimited()?;
+        self.require(Right::IssueTokens)?;
         if new.label.chars().count() > LABEL_CHARS {
             return Err(Error::invalid("A label has at most 200 characters."));
         }

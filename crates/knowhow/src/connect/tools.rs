@@ -1,7 +1,7 @@
 //! What a model that isn't ours is told and given: the same list and tools as our agents.
 
 use knowhow_catalog::{FIND_SKILLS, READ_SKILL, find_skills_spec, read_skill_spec};
-use knowhow_chat::ToolError;
+use knowhow_chat::{Output, ToolError};
 use knowhow_model::ToolSpec;
 use serde_json::Value;
 
@@ -27,7 +27,7 @@ impl Library {
     /// What the tool `name` answers, or `None` if there is no such tool.
     pub async fn call(&self, name: &str, arguments: &Value) -> Option<Result<String, ToolError>> {
         match name {
-            FIND_SKILLS => Some(self.skills.find_skills(arguments).await),
+            FIND_SKILLS => Some(self.skills.find_skills(arguments, &Output::default()).await),
             READ_SKILL => Some(self.skills.read_skill(arguments).await),
             _ => None,
         }

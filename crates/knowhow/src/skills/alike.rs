@@ -65,7 +65,7 @@ impl Caller {
         .await;
         alike.sort_by(|a, b| b.0.total_cmp(&a.0));
         Ok(Page::whole(alike.into_iter().take(LOOK_ALIKES).map(|(likeness, other)| LookAlike {
-            id: other.id(),
+            id: other.id().into(),
             name: other.name.to_string(),
             description: other.description.clone(),
             likeness,

@@ -67,8 +67,8 @@ impl Caller {
     /// Why the skill with this name was used in a turn, or wasn't.
     pub async fn explain(&self, conversation: Uuid, turn: Uuid, name: &str) -> Result<Explanation> {
         let (past, name) = (self.past(conversation, turn).await?, name.trim().trim_start_matches('/'));
-        let place = past.list().and_then(|(_, list)| list.into_iter().find(|(listed, _)| *listed == name));
-        let listed = place.map_or(Listed::No, |(_, listed)| listed);
+        let place = past.list.iter().flat_map(|list| &list.skills).find(|skill| skill.name == name);
+        let listed = place.map_or(Listed::No, |skill| skill.listed);
         let suggested = past.suggested().await.iter().any(|skill| skill.name == name);
         let reason = past.reason(name, listed, suggested).await?;
         let mut sentences = vec![reason.words(&quoted(name), &past.facts.record.agent)];
@@ -126,13 +126,12 @@ impl Past<'_> {
         let reads = |exchange: &Exchange| {
             calls_in(exchange, READ_SKILL, "name")
                 .iter()
-                .any(|(read, answer)| read == name && answer.is_some())
+                .any(|(read, result)| read == name && !result.is_error)
         };
-        let line = format!("\n- {name}: ");
         let was_found = self
             .calls(FIND_SKILLS, "query")
             .iter()
-            .any(|(_, found)| found.is_some_and(|f| f.contains(&line)));
+            .any(|(_, result)| result.sources.iter().any(|found| found.name == name));
         Ok(match listed {
             _ if self.facts.record.skill.as_deref() == Some(name) => Reason::Named,
             _ if self.facts.exchanges.last().is_some_and(reads) => Reason::Read,
@@ -154,11 +153,11 @@ impl Past<'_> {
             (None, None) => return Ok(Reason::Unknown),
         };
         let only = self.caller.agent(&self.facts.record.agent).ok().and_then(|agent| agent.skills.as_ref());
-        Ok(match self.list() {
+        Ok(match self.list.as_ref().map(|list| list.form) {
             _ if only.is_some_and(|only| !only.contains(name)) => Reason::NotTheAgents,
             _ if !by_model => Reason::Hidden,
-            _ if self.facts.system.is_none() => Reason::ListGone,
-            Some((ListForm::Unlisted, _)) => Reason::NotListed,
+            _ if self.facts.is_system_purged => Reason::ListGone,
+            Some(ListForm::Unlisted) => Reason::NotListed,
             // The list had room for it, so it is one of the app's that came later.
             _ => Reason::Unknown,
         })

@@ -1,10 +1,9 @@
 //! What an agent would be given, shown without running a turn.
 
-use std::sync::Arc;
-
-use knowhow_chat::{Context, Named, SentPrompt};
+use knowhow_chat::SentPrompt;
 use serde_json::Value;
 
+use crate::plan::{PlanRequest, Purpose};
 use crate::{Caller, Code, Error, Result, Role};
 
 impl Caller {
@@ -21,13 +20,9 @@ impl Caller {
     /// The tools and the system text that the caller's next turn with an agent starts with. For the space's members.
     pub async fn prefix(&self, space: &str, agent: &str) -> Result<SentPrompt> {
         let (space, agent) = (self.space_as(space, Role::Member).await?, self.agent(agent)?);
-        let skills = self.snapshot(&space, Some(agent)).await?;
-        let is_manager = self.role_in(&space) == Some(Role::Manager);
-        let save_skill = is_manager.then(|| self.save_skill_in(space.id, agent, &skills)).flatten();
-        let skills: Arc<dyn Context> = Arc::new(skills.for_turn(None).await?.unwrap_or_default());
-        let space = Named { id: space.id, name: space.name };
-        let mut spec = self.turn_spec(space, agent, &agent.model, String::new(), [skills]);
-        spec.tools.extend(save_skill);
-        Ok(spec.prefix().await?)
+        let purpose = Purpose::Preview(space);
+        let plan =
+            self.plan(PlanRequest { purpose, agent, model: None, skill: None, message: Vec::new() }).await?;
+        Ok(plan.spec.prefix().await?)
     }
 }

@@ -85,7 +85,7 @@ impl Caller {
 
     /// A guest sees only the skills of their own agent that they may name.
     fn narrowed(&self, query: &SkillQuery) -> SkillQuery {
-        let own_agent = self.guest.as_ref().map(|guest| guest.agent.to_string());
+        let own_agent = self.only_agent().map(str::to_owned);
         SkillQuery {
             containing: query.containing.trim().to_lowercase(),
             nameable: query.nameable || own_agent.is_some(),
@@ -155,7 +155,7 @@ impl Lister<'_> {
     }
 
     async fn never_used(&self, skills: Vec<SkillSummary>) -> Result<Vec<SkillSummary>> {
-        let ids: Vec<_> = skills.iter().map(|skill| skill.id.clone()).collect();
+        let ids: Vec<_> = skills.iter().filter_map(|skill| skill.id.parse().ok()).collect();
         let uses = self.caller.app.store.all_uses(self.space.id, &ids).await?;
         Ok(skills.into_iter().zip(uses).filter(|(_, uses)| uses.is_none()).map(|(skill, _)| skill).collect())
     }

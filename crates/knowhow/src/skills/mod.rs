@@ -12,12 +12,11 @@ mod search;
 mod stats;
 mod trace;
 mod transfer;
-mod turn;
+mod trial;
 mod view;
 
-use knowhow_catalog::{Editor, Found};
+use knowhow_catalog::{Editor, Found, SkillId};
 use knowhow_store::{SkillRow, SpaceRow};
-use uuid::Uuid;
 
 pub use alike::{Likeness, LookAlike};
 pub use change::{Created, Restore};
@@ -29,13 +28,12 @@ pub use search::{Ranking, SearchHit, SearchRequest, SearchResults, SearchStatus}
 pub use stats::{DayUse, ListState, SkillStats};
 pub use trace::{Trace, TracedSkill};
 pub use transfer::Importer;
-pub(crate) use turn::Earlier;
-pub use turn::{Trial, TrialRequest};
+pub use trial::{Trial, TrialRequest};
 pub use view::{SkillDetail, SkillSummary, UnusedSkill};
 
 use crate::access::{must_be_active, needs};
 use crate::error::quoted;
-use crate::{Caller, Code, Error, Result, Role};
+use crate::{Caller, Code, Error, Result, Right, Role};
 
 /// A skill that the caller may see.
 enum Target {
@@ -50,8 +48,8 @@ pub(crate) fn no_such_skill(id: &str) -> Error {
 impl Caller {
     /// The skill at a revision, or at its latest. Earlier ones are for managers, as they may hold what was taken out.
     async fn target(&self, id: &str, revision: Option<usize>) -> Result<Target> {
-        if let Some(name) = id.strip_prefix("app:") {
-            self.must_be_no_guest()?;
+        if let Ok(SkillId::App(name)) = &id.parse() {
+            self.require(Right::ReadSkills)?;
             let found = self.app.catalog.app().await.find(name).await?.filter(|_| revision.is_none());
             return found.map(Target::App).ok_or_else(|| no_such_skill(id));
         }
@@ -69,12 +67,14 @@ impl Caller {
         revision: Option<usize>,
         role: Role,
     ) -> Result<(SkillRow, SpaceRow)> {
-        let Ok(uuid) = id.parse::<Uuid>() else {
-            let name =
-                id.strip_prefix("app:").filter(|_| self.guest.is_none()).ok_or_else(|| no_such_skill(id))?;
-            self.app.catalog.app().await.find(name).await?.ok_or_else(|| no_such_skill(id))?;
-            let advice = "The app's skills can't be changed here, and have no history. Copy it to a space under another name.";
-            return Err(Error::new(Code::Forbidden, advice));
+        let uuid = match id.parse() {
+            Ok(SkillId::Stored(uuid)) => uuid,
+            Ok(SkillId::App(name)) if self.may(Right::ReadSkills) => {
+                self.app.catalog.app().await.find(&name).await?.ok_or_else(|| no_such_skill(id))?;
+                let advice = "The app's skills can't be changed here, and have no history. Copy it to a space under another name.";
+                return Err(Error::new(Code::Forbidden, advice));
+            }
+            _ => return Err(no_such_skill(id)),
         };
         let latest = self.app.store.skill(uuid, None).await?.ok_or_else(|| no_such_skill(id))?;
         let space = self

@@ -7,13 +7,12 @@ use knowhow_catalog::{NewSkill, SkillPatch, Snapshot, Source, diff, unblocked};
 use knowhow_chat::{Preview, PreviewFormat, Proposal, Tool, ToolError, TurnInfo};
 use knowhow_model::ToolSpec;
 use knowhow_skill::{SkillDraft, SkillName};
-use knowhow_store::ConversationRow;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::agent::CheckedAgent;
-use crate::{Caller, Code, PageRequest, SkillDetail, SkillQuery};
+use crate::{Caller, Code, PageRequest, Role, SkillDetail, SkillQuery};
 
 /// The name of the tool that saves a skill. No host's tool may have it.
 pub const SAVE_SKILL: &str = "save_skill";
@@ -52,26 +51,16 @@ struct SaveSkill {
 }
 
 impl Caller {
-    /// `save_skill`, if the caller manages the conversation's space.
+    /// `save_skill`, for a manager whose agent could use a skill.
     pub(crate) fn save_skill_tool(
         &self,
-        conversation: &ConversationRow,
-        agent: &CheckedAgent,
-        skills: &Snapshot,
-    ) -> Option<Arc<dyn Tool>> {
-        let is_manager = self.guest.is_none() && (self.is_owner() || conversation.is_manager);
-        is_manager.then(|| self.save_skill_in(conversation.space_id, agent, skills))?
-    }
-
-    /// A manager's `save_skill`, if the agent could use a skill.
-    pub(super) fn save_skill_in(
-        &self,
         space: Uuid,
+        role: Role,
         agent: &CheckedAgent,
         skills: &Snapshot,
     ) -> Option<Arc<dyn Tool>> {
         let has_skills = agent.skills.as_ref().is_none_or(|only| !only.is_empty());
-        (self.app.saves_skills && has_skills).then(|| {
+        (self.app.saves_skills && role == Role::Manager && has_skills).then(|| {
             Arc::new(SaveSkill {
                 caller: self.clone(),
                 space: space.to_string(),

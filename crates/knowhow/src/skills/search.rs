@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::CheckedAgent;
-use crate::{Caller, Result, Role};
+use crate::{Caller, Result, Right, Role};
 
 const DEFAULT_RESULTS: usize = 10;
 const MOST_RESULTS: usize = 100;
@@ -87,7 +87,7 @@ pub struct SearchStatus {
 impl SearchHit {
     fn of(entry: &Entry) -> Self {
         let (name, description) = (entry.name.to_string(), entry.description.clone());
-        Self { id: entry.id(), name, description, score: 0.0, keywords: 0.0, meaning: None }
+        Self { id: entry.id().into(), name, description, score: 0.0, keywords: 0.0, meaning: None }
     }
 
     fn scored(Match { entry, hit }: &Match) -> Self {
@@ -130,20 +130,21 @@ impl Caller {
     /// Ranks a space's skills for a request. A guest finds only what they may name, and only by name and description.
     pub async fn search_skills(&self, space: &str, request: &SearchRequest) -> Result<SearchResults> {
         let (_, skills) = self.skills_of(space, request.agent.as_deref(), Role::Guest).await?;
+        let reads_skills = self.may(Right::ReadSkills);
         let audience = match request {
-            _ if request.nameable || self.guest.is_some() => Audience::User,
+            _ if request.nameable || !reads_skills => Audience::User,
             SearchRequest { as_typed: true, .. } => Audience::All,
             _ => Audience::Model,
         };
         let (query, most) =
             (request.query.trim(), request.limit.unwrap_or(DEFAULT_RESULTS).clamp(1, MOST_RESULTS));
-        let patience = if request.wait && self.guest.is_none() { Patience::Endless } else { Patience::Brief };
+        let patience = if request.wait && reads_skills { Patience::Endless } else { Patience::Brief };
         let by_name =
             if audience == Audience::Model { Vec::new() } else { skills.named_like(query, audience, most) };
         // A picker that has only just opened needs no index.
         let ranked = if query.is_empty() && patience == Patience::Brief {
             None
-        } else if self.guest.is_some() {
+        } else if !reads_skills {
             Some(skills.search_listed(query, audience, most).await)
         } else {
             Some(skills.search(query, audience, most, patience).await?)
@@ -181,8 +182,7 @@ impl Caller {
         role: Role,
     ) -> Result<(SpaceRow, Snapshot)> {
         let space = self.space_as(space, role).await?;
-        let agent =
-            agent.filter(|agent| !agent.trim().is_empty()).or(self.guest.as_ref().map(|guest| &*guest.agent));
+        let agent = agent.filter(|agent| !agent.trim().is_empty()).or(self.only_agent());
         let skills = self.snapshot(&space, agent.map(|agent| self.agent(agent)).transpose()?).await?;
         Ok((space, skills))
     }
@@ -198,9 +198,9 @@ impl Caller {
     /// A guest learns nothing of the library's size, or of the server.
     async fn status(&self, skills: &Snapshot) -> Result<SearchStatus> {
         let status = SearchStatus::of(skills.progress().await?);
-        Ok(match self.guest {
-            Some(_) => SearchStatus { skills: 0, embedded: 0, note: String::new(), ..status },
-            None => status,
-        })
+        if self.may(Right::ReadSkills) {
+            return Ok(status);
+        }
+        Ok(SearchStatus { skills: 0, embedded: 0, note: String::new(), ..status })
     }
 }

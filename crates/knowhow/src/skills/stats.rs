@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use knowhow_catalog::{Entry, ListForm, Listed, Snapshot};
+use knowhow_catalog::{Entry, ListForm, Listed, SkillId, Snapshot};
 use knowhow_store::{SkillRow, SpaceRow, UsesRow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -87,12 +87,21 @@ impl Caller {
     ) -> Result<Vec<SkillStats>> {
         let (space, skills) = self.skills_of(space, agent, Role::Member).await?;
         let (listing, pins) = (skills.listing().await?, skills.pins().await?);
+        let ids =
+            ids.iter().map(|id| id.parse().map_err(|_| no_such_skill(id))).collect::<Result<Vec<_>>>()?;
         let (entries, uses) =
-            (self.entries_in(&skills, ids).await?, self.app.store.all_uses(space.id, ids).await?);
-        let stats = |((id, entry), uses): ((&String, Option<&Arc<Entry>>), Option<UsesRow>)| {
+            (self.entries_in(&skills, &ids).await?, self.app.store.all_uses(space.id, &ids).await?);
+        let stats = |((id, entry), uses): ((&SkillId, Option<&Arc<Entry>>), Option<UsesRow>)| {
             let (listed, list_chars) = entry.map_or((Listed::No, 0), |entry| listing.place(entry));
             let (uses, last_used_at) = uses.map_or((0, None), |row| (row.uses, Some(row.last_at)));
-            SkillStats { id: id.clone(), listed, list_chars, pinned: pins.contains(id), uses, last_used_at }
+            SkillStats {
+                id: id.to_string(),
+                listed,
+                list_chars,
+                pinned: pins.contains(id),
+                uses,
+                last_used_at,
+            }
         };
         Ok(ids.iter().zip(entries).zip(uses).map(stats).collect())
     }
@@ -124,26 +133,29 @@ impl Caller {
         Ok(self.app.store.set_pin(space.id, &id, pinned).await.map_err(knowhow_catalog::ActionError::from)?)
     }
 
-    /// A skill's id as it is stored, if the skill is the app's or this space's.
-    async fn id_in(&self, space: &SpaceRow, id: &str) -> Result<String> {
-        if id.starts_with("app:")
+    /// A skill's id, if the skill is the app's or this space's.
+    async fn id_in(&self, space: &SpaceRow, id: &str) -> Result<SkillId> {
+        if let Ok(SkillId::App(_)) = id.parse()
             && let super::Target::App(found) = self.target(id, None).await?
         {
             return Ok(found.entry.id());
         }
         let (row, _) = self.space_skill(id, None, Role::Member).await?;
-        if row.space_id == space.id { Ok(row.id.to_string()) } else { Err(no_such_skill(id)) }
+        if row.space_id == space.id { Ok(SkillId::Stored(row.id)) } else { Err(no_such_skill(id)) }
     }
 
     /// The skill with each id, unless it is off, shadowed or not the agent's.
     async fn entries_in<'a>(
         &self,
         skills: &'a Snapshot,
-        ids: &[String],
+        ids: &[SkillId],
     ) -> Result<Vec<Option<&'a Arc<Entry>>>> {
-        let uuids: Vec<_> = ids.iter().map(|id| id.parse().unwrap_or_default()).collect();
-        let entry = |(id, row): (&String, Option<SkillRow>)| {
-            let name = id.strip_prefix("app:").or(row.as_ref().map(|row| &*row.revision.name))?;
+        let uuids: Vec<_> = ids.iter().map(|id| id.stored().unwrap_or_default()).collect();
+        let entry = |(id, row): (&SkillId, Option<SkillRow>)| {
+            let name = match id {
+                SkillId::App(name) => name,
+                SkillId::Stored(_) => &row.as_ref()?.revision.name,
+            };
             skills.entry(name).filter(|entry| entry.id() == *id && skills.may_have(name))
         };
         Ok(ids.iter().zip(self.app.store.latest_skills(&uuids).await?).map(entry).collect())

@@ -1,15 +1,13 @@
-//! Which skills a turn had and used. It is worked out from what every turn stores anyway.
+//! Which skills a turn had and used. It is read from the turn's records.
 
-use knowhow_catalog::{
-    Action, Entry, FIND_SKILLS, ListForm, Listed, Listing, READ_SKILL, Snapshot, argument,
-};
-use knowhow_chat::{Exchange, Step, TurnFacts, one_line};
+use knowhow_catalog::{Action, FIND_SKILLS, ListForm, ListRecord, READ_SKILL, SkillId, Snapshot, argument};
+use knowhow_chat::{Citation, Exchange, Step, ToolResult, TurnFacts, one_line};
 use knowhow_store::SkillRow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Caller, Result};
+use crate::{Caller, Error, Result, Right};
 
 /// What became of the skills in one turn.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +46,7 @@ pub(super) struct Past<'a> {
     pub(super) caller: &'a Caller,
     pub(super) space_id: Uuid,
     pub(super) facts: TurnFacts,
+    pub(super) list: Option<ListRecord>,
     pub(super) app: Snapshot,
 }
 
@@ -55,21 +54,23 @@ impl Caller {
     /// Which skills were listed, suggested, named and read in a turn, at which revisions.
     pub async fn trace(&self, conversation: Uuid, turn: Uuid) -> Result<Trace> {
         let past = self.past(conversation, turn).await?;
-        let (form, names) = past.list().unzip();
-        let names: Vec<_> = names.into_iter().flatten().map(|(name, _)| name).collect();
-        let (listed, calls) = (past.skills(&names).await?, past.calls(READ_SKILL, "name"));
-        let asked_for: Vec<_> = calls.iter().map(|(name, _)| name.as_str()).collect();
+        let listed =
+            past.list.iter().flat_map(|list| &list.skills).map(|skill| (&*skill.name, skill.id.as_ref()));
+        let (listed, calls) = (past.skills(listed.collect()).await?, past.calls(READ_SKILL, "name"));
+        let asked_for = calls.iter().map(|(name, result)| {
+            (name.as_str(), result.sources.iter().find(|cited| cited.name == *name).map(|cited| &cited.id))
+        });
         let (mut read, mut wrong_names) = (Vec::new(), Vec::new());
-        for (skill, (name, answer)) in past.skills(&asked_for).await?.into_iter().zip(&calls) {
-            match answer {
-                Some(_) if !read.contains(&skill) => read.push(skill),
-                None if skill.id.is_none() => wrong_names.push(one_line(name, 200)),
-                _ => {}
+        for (skill, (name, result)) in past.skills(asked_for.collect()).await?.into_iter().zip(&calls) {
+            if !result.is_error && !read.contains(&skill) {
+                read.push(skill);
+            } else if result.is_error && skill.id.is_none() {
+                wrong_names.push(one_line(name, 200));
             }
         }
         Ok(Trace {
             agent: past.facts.record.agent.clone(),
-            form,
+            form: past.list.as_ref().map(|list| list.form),
             listed,
             suggested: past.suggested().await,
             named: past.named(),
@@ -85,60 +86,69 @@ impl Caller {
 
     pub(super) async fn past(&self, conversation: Uuid, turn: Uuid) -> Result<Past<'_>> {
         let records = self.records(conversation).await?;
-        self.must_be_no_guest()?;
+        self.require(Right::SeeAgentWork)?;
         let facts = records.facts(turn).await?.ok_or_else(|| crate::records::no_such_turn(turn))?;
-        Ok(Past { caller: self, space_id: records.space_id, facts, app: self.app.catalog.app().await })
+        let list = facts.system_record.as_deref().map(serde_json::from_str).transpose();
+        let list = list.map_err(|error| {
+            Error::new(crate::Code::InternalError, format!("The turn's list can't be read: {error}."))
+        })?;
+        Ok(Past { caller: self, space_id: records.space_id, facts, list, app: self.app.catalog.app().await })
     }
 }
 
 impl Past<'_> {
-    pub(super) fn list(&self) -> Option<(ListForm, Vec<(&str, Listed)>)> {
-        Listing::read_back(self.facts.system.as_ref()?)
-    }
-
     fn named(&self) -> Option<TracedSkill> {
-        let (id, revision) = Entry::split_version(self.facts.instructions_sources.last()?);
-        Some(TracedSkill { name: self.facts.record.skill.clone()?, id: Some(id.into()), revision })
+        let Citation { id, revision, .. } = self.facts.instructions_sources.first()?;
+        Some(TracedSkill {
+            name: self.facts.record.skill.clone()?,
+            id: Some(id.to_string()),
+            revision: *revision,
+        })
     }
 
     pub(super) async fn suggested(&self) -> Vec<TracedSkill> {
-        let Some(source) = self.facts.data_sources.last() else { return Vec::new() };
-        let entries = self.caller.app.catalog.suggested(source).await.unwrap_or_default();
-        entries
-            .iter()
-            .map(|e| TracedSkill { name: e.name.to_string(), id: Some(e.id()), revision: e.revision() })
-            .collect()
+        let entries = self.caller.app.catalog.cited(&self.facts.data_sources).await;
+        let traced =
+            |Citation { id, name, revision }| TracedSkill { name, id: Some(id.to_string()), revision };
+        entries.iter().map(|entry| traced(entry.citation())).collect()
     }
 
-    /// One argument of each of the turn's calls of a tool, with its answer unless that was an error.
-    pub(super) fn calls(&self, tool: &str, key: &str) -> Vec<(String, Option<&str>)> {
+    /// One argument of each of the turn's calls of a tool, with its result.
+    pub(super) fn calls(&self, tool: &str, key: &str) -> Vec<(String, &ToolResult)> {
         self.facts.exchanges.last().map(|exchange| calls_in(exchange, tool, key)).unwrap_or_default()
     }
 
-    /// The space's skill that had each name, unless the app's shadows it.
+    /// The space's skill that had each name.
     pub(super) async fn stored(&self, names: &[&str]) -> Result<Vec<Option<SkillRow>>> {
-        let rows =
-            self.caller.app.store.skills_named(self.space_id, names, self.facts.record.started_at).await?;
-        Ok(rows.into_iter().map(|row| row.filter(|row| !self.app.holds(&row.revision.name))).collect())
+        Ok(self.caller.app.store.skills_named(self.space_id, names, self.facts.record.started_at).await?)
     }
 
-    async fn skills(&self, names: &[&str]) -> Result<Vec<TracedSkill>> {
-        let traced = |(name, stored): (&&str, Option<SkillRow>)| {
-            let stored = stored.filter(|row| Action::of(&row.revision) != Action::Delete);
-            let id = stored
-                .as_ref()
-                .map(|row| row.id.to_string())
-                .or_else(|| self.app.entry(name).map(|entry| entry.id()));
-            TracedSkill { name: (*name).into(), id, revision: stored.map(|row| row.revision.number) }
+    /// Each skill by its name and the id that the turn recorded. Without an id, it is the skill that had the name.
+    async fn skills(&self, skills: Vec<(&str, Option<&SkillId>)>) -> Result<Vec<TracedSkill>> {
+        let names: Vec<_> = skills.iter().map(|(name, _)| *name).collect();
+        let traced = |((name, recorded), row): ((&str, Option<&SkillId>), Option<SkillRow>)| {
+            let is_meant = |row: &SkillRow| match recorded {
+                Some(id) => id.stored() == Some(row.id),
+                None => !self.app.holds(name) && Action::of(&row.revision) != Action::Delete,
+            };
+            let row = row.filter(is_meant);
+            let of_app =
+                || self.app.entry(name).map(|entry| entry.id()).filter(|id| recorded.is_none_or(|r| r == id));
+            let id = row.as_ref().map(|row| SkillId::Stored(row.id)).or_else(of_app);
+            TracedSkill {
+                name: name.into(),
+                id: id.map(Into::into),
+                revision: row.map(|row| row.revision.number),
+            }
         };
-        Ok(names.iter().zip(self.stored(names).await?).map(traced).collect())
+        Ok(skills.into_iter().zip(self.stored(&names).await?).map(traced).collect())
     }
 }
 
-pub(super) fn calls_in<'a>(exchange: &'a Exchange, tool: &str, key: &str) -> Vec<(String, Option<&'a str>)> {
+pub(super) fn calls_in<'a>(exchange: &'a Exchange, tool: &str, key: &str) -> Vec<(String, &'a ToolResult)> {
     let of_tool = |step: &'a Step| match step {
         Step::Called { call, result: Some(result), .. } if call.name == tool => {
-            Some((argument(&call.shown_arguments(), key), (!result.is_error).then_some(&*result.text)))
+            Some((argument(&call.shown_arguments(), key), result))
         }
         _ => None,
     };

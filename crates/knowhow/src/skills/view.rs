@@ -84,7 +84,7 @@ impl SkillSummary {
         let files = text.map_or(&[][..], |text| &text.files);
         let warnings = entry.problems.iter().filter(|problem| problem.severity == Severity::Warning);
         Self {
-            id: entry.id(),
+            id: entry.id().into(),
             name: entry.name.to_string(),
             description: entry.description.clone(),
             source: entry.source(),

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::remote::Wire;
+use crate::remote::{Content, Wire};
 use crate::{Image, Message, Replay, Request, ToolCall, cache};
 
 pub(crate) fn encode(wire: &Wire, request: &Request) -> Vec<u8> {
@@ -19,6 +19,9 @@ pub(crate) fn encode(wire: &Wire, request: &Request) -> Vec<u8> {
     if !request.tools.is_empty() {
         let tool = |t: &crate::ToolSpec| json!({"name": t.name, "description": t.description, "input_schema": t.object_schema()});
         body["tools"] = request.tools.iter().map(tool).collect();
+        if request.controls.tools_off {
+            body["tool_choice"] = json!({"type": "none"});
+        }
     }
     let mut system = Vec::from_iter(text_block(request.lasting_system()));
     mark(&mut system);
@@ -40,18 +43,15 @@ fn messages(wire: &Wire, request: &Request) -> Vec<Value> {
                 instructions = text_block(text);
                 continue;
             }
-            Message::User { .. } => {
-                let (texts, images) = wire.user_parts(message);
-                (
-                    "user",
-                    texts.into_iter().filter_map(text_block).chain(images.iter().map(image_block)).collect(),
-                )
-            }
+            Message::User { .. } => ("user", blocks(&wire.content(message))),
             Message::Assistant { text, calls, replay } => {
                 ("assistant", assistant_blocks(text, calls, wire.replay(replay)))
             }
-            Message::Tool { call_id, text, is_error } => {
-                let content = if text.is_empty() { "(empty)" } else { text };
+            Message::Tool { call_id, is_error, .. } => {
+                let content: Value = match &wire.content(message)[..] {
+                    [Content::Text(text)] => if text.is_empty() { "(empty)" } else { text }.into(),
+                    several => blocks(several).into(),
+                };
                 (
                     "user",
                     vec![
@@ -90,14 +90,22 @@ fn assistant_blocks(text: &str, calls: &[ToolCall], replay: Option<&Replay>) -> 
     blocks.iter().filter_map(block).collect()
 }
 
+fn blocks(content: &[Content]) -> Vec<Value> {
+    let block = |content: &Content| match content {
+        Content::Text(text) => text_block(text),
+        Content::Image(image) => Some(image_block(image)),
+    };
+    content.iter().filter_map(block).collect()
+}
+
 /// The API refuses a blank one.
 fn text_block(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
 }
 
 fn image_block(image: &Image) -> Value {
-    let source = match image.inline() {
-        Some((media_type, data)) => json!({"type": "base64", "media_type": media_type, "data": data}),
+    let source = match image.sent() {
+        Some(blob) => json!({"type": "base64", "media_type": blob.media_type, "data": blob.base64()}),
         None => json!({"type": "url", "url": image.url()}),
     };
     json!({"type": "image", "source": source})

@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::remote::Wire;
+use crate::remote::{Content, Wire};
 use crate::table::{BREAKPOINTS, NO_REASONING};
-use crate::{Image, Message, Replay, Request, ToolCall, cache};
+use crate::{Message, Replay, Request, ToolCall, cache};
 
 pub(crate) fn encode(wire: &Wire, request: &Request) -> Vec<u8> {
     let mut body =
@@ -28,6 +28,9 @@ pub(crate) fn encode(wire: &Wire, request: &Request) -> Vec<u8> {
         // Strict mode would make every optional parameter a required one.
         let tool = |t: &crate::ToolSpec| json!({"type": "function", "name": t.name, "description": t.description, "parameters": t.object_schema(), "strict": false});
         body["tools"] = request.tools.iter().map(tool).collect();
+        if request.controls.tools_off {
+            body["tool_choice"] = "none".into();
+        }
     }
     body["input"] = input(wire, request).into();
     wire.finish(&body)
@@ -61,17 +64,19 @@ fn input(wire: &Wire, request: &Request) -> Vec<Value> {
                 items.push(json!({"type": "message", "role": "developer", "content": [input_text(text)]}));
             }
             Message::User { .. } => {
-                let (texts, images) = wire.user_parts(message);
-                let mut content: Vec<_> =
-                    texts.into_iter().map(input_text).chain(images.iter().map(input_image)).collect();
+                let mut content: Vec<_> = wire.content(message).iter().map(input_part).collect();
                 mark(content.last_mut().filter(|_| takes_marks && marked_users.contains(&at)));
                 items.push(json!({"type": "message", "role": "user", "content": content}));
             }
             Message::Assistant { text, calls, replay } => {
                 items.extend(assistant_items(text, calls, wire.replay(replay)));
             }
-            Message::Tool { call_id, text, .. } => {
-                items.push(json!({"type": "function_call_output", "call_id": call_id, "output": text}));
+            Message::Tool { call_id, .. } => {
+                let output: Value = match &wire.content(message)[..] {
+                    [Content::Text(text)] => (**text).into(),
+                    several => several.iter().map(input_part).collect(),
+                };
+                items.push(json!({"type": "function_call_output", "call_id": call_id, "output": output}));
             }
         }
     }
@@ -105,8 +110,14 @@ fn input_text(text: &str) -> Value {
     json!({"type": "input_text", "text": text})
 }
 
-fn input_image(image: &Image) -> Value {
-    json!({"type": "input_image", "image_url": image.url(), "detail": image.detail().unwrap_or("auto")})
+fn input_part(content: &Content) -> Value {
+    match content {
+        Content::Text(text) => input_text(text),
+        Content::Image(image) => {
+            let detail = image.detail.as_deref().unwrap_or("auto");
+            json!({"type": "input_image", "image_url": image.url(), "detail": detail})
+        }
+    }
 }
 
 fn mark(part: Option<&mut Value>) {

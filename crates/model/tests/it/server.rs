@@ -7,7 +7,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderMap, Response, Uri};
 use knowhow_model::{
-    Delta, Image, Message, Model, ModelError, ModelSpec, RemoteModel, Replay, Reply, Request, ToolCall,
+    Delta, Image, Message, Model, ModelError, ModelSpec, Part, RemoteModel, Replay, Reply, Request, ToolCall,
     ToolSpec,
 };
 use serde_json::{Value, json};
@@ -30,9 +30,12 @@ pub(crate) fn every_kind_of_message() -> Request {
     let messages = vec![
         Message::user("one"),
         Message::Assistant { text: String::new(), calls, replay },
-        Message::Tool { call_id: "c".into(), text: "r".into(), is_error: true },
+        Message::tool("c", "r", true),
         Message::System { text: "now".into() },
-        Message::User { preface: vec!["p".into()], text: "two".into(), images: vec![image] },
+        Message::User {
+            preface: vec!["p".into()],
+            parts: vec![Part::Text("two".into()), Part::Image(image)],
+        },
     ];
     let tools =
         vec![ToolSpec { name: "t".into(), description: "d".into(), parameters: json!({"type": "object"}) }];

@@ -1,6 +1,7 @@
 //! `/api`. Each handler is one call of the library, which checks who may do what.
 
 mod agents;
+mod attachments;
 mod conversations;
 pub(crate) mod extract;
 mod openapi;
@@ -16,6 +17,7 @@ use axum::http::StatusCode;
 use knowhow::{Code, Error};
 use openapi::Api;
 
+pub use attachments::Attachment;
 pub use turns::{TurnAnswer, TurnEvent};
 
 use crate::error::Refusal;
@@ -30,6 +32,7 @@ fn table() -> Api {
     team::add_to(&mut api);
     agents::add_to(&mut api);
     conversations::add_to(&mut api);
+    attachments::add_to(&mut api);
     turns::add_to(&mut api);
     api
 }

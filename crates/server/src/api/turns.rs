@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Answer;
+use super::attachments::Attachment;
 use super::extract::{As, JsonBody, Path, Query};
 use super::openapi::{Api, Describe, Schemas};
 use crate::TurnRequest;
@@ -59,8 +60,17 @@ pub enum TurnEvent {
     Confirm { id: String, name: String, arguments: Value, preview: Preview },
     /// The agent calls a tool.
     ToolCall { id: String, name: String, arguments: Value },
-    /// What the tool gave.
-    ToolResult { id: String, name: String, text: String, is_error: bool },
+    /// More of what the running tool has to show.
+    ToolProgress { id: String, name: String, text: String },
+    /// What the tool gave. `conversation.attachment` has the bytes of its images and files.
+    ToolResult {
+        id: String,
+        name: String,
+        text: String,
+        is_error: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
+    },
     /// The reply is stored.
     Answer(TurnAnswer),
     /// The turn failed, or was cancelled.
@@ -89,8 +99,12 @@ impl From<Event> for TurnEvent {
             Event::ToolCall(call) => {
                 Self::ToolCall { arguments: call.shown_arguments(), id: call.id, name: call.name }
             }
-            Event::ToolResult(knowhow::ToolResult { call_id, name, text, is_error }) => {
-                Self::ToolResult { id: call_id, name, text, is_error }
+            Event::Progress(knowhow::Progress { call_id, name, text }) => {
+                Self::ToolProgress { id: call_id, name, text }
+            }
+            Event::ToolResult(knowhow::ToolResult { call_id, name, text, is_error, parts, .. }) => {
+                let attachments = parts.iter().filter_map(Attachment::of).collect();
+                Self::ToolResult { id: call_id, name, text, is_error, attachments }
             }
             Event::Ended(outcome) => answer_of(outcome)
                 .map_or_else(|error| Self::Error { error }, |answer| Self::Answer(answer.into())),

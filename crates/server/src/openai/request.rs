@@ -1,6 +1,6 @@
 //! A chat completion's request. What would change the answer's form and can't be honoured is refused.
 
-use knowhow::model::{Controls, Image, JsonFormat, Message, MustCall, Replay, ToolCall, ToolSpec};
+use knowhow::model::{Controls, Image, JsonFormat, Message, MustCall, Part, Replay, ToolCall, ToolSpec};
 use knowhow::{Completion, Error, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -117,6 +117,7 @@ impl ChatRequest {
                 .filter(|most| *most > 0)
                 .and_then(|most| most.try_into().ok()),
             must_call: must_call(&self.tool_choice, &tools)?,
+            tools_off: false,
             json: self.response_format.and_then(Format::json),
         };
         Ok(Completion { space, agent: self.model, skill: self.skill, messages, tools, controls })
@@ -136,50 +137,56 @@ fn must_call(choice: &Value, tools: &[ToolSpec]) -> Result<Option<MustCall>> {
 
 impl WireMessage {
     fn read(self) -> Result<Message, &'static str> {
-        let (text, images) = content(self.content)?;
+        let parts = content(self.content)?;
+        let text = || parts.iter().filter_map(Part::text).collect::<String>();
         let call = |WireCall { id, function: Called { name, arguments } }| ToolCall { id, name, arguments };
         match self.role {
-            Role::User => Ok(Message::User { preface: Vec::new(), text, images }),
-            _ if !images.is_empty() => Err("Only a user's message has images."),
-            Role::System | Role::Developer => Ok(Message::System { text }),
+            Role::User => Ok(Message::User { preface: Vec::new(), parts }),
+            _ if parts.iter().any(|part| part.image().is_some()) => Err("Only a user's message has images."),
+            Role::System | Role::Developer => Ok(Message::System { text: text() }),
             Role::Assistant => {
                 let calls = self.tool_calls.into_iter().flatten().map(call).collect();
-                Ok(Message::Assistant { text, calls, replay: Replay::default() })
+                Ok(Message::Assistant { text: text(), calls, replay: Replay::default() })
             }
             Role::Tool => {
                 let call_id = self.tool_call_id.ok_or("A tool's message needs a `tool_call_id`.")?;
-                Ok(Message::Tool { call_id, text, is_error: false })
+                Ok(Message::tool(call_id, text(), false))
             }
         }
     }
 }
 
-fn content(content: Value) -> Result<(String, Vec<Image>), &'static str> {
-    let parts = match content {
+/// Texts that follow each other are joined, as some servers take only one text for a message.
+fn content(content: Value) -> Result<Vec<Part>, &'static str> {
+    let given = match content {
         Value::Null => Vec::new(),
-        Value::String(text) => return Ok((text, Vec::new())),
+        Value::String(text) => return Ok(vec![Part::Text(text)]),
         Value::Array(parts) => parts,
         _ => return Err("`content` is text or a list of parts."),
     };
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
-    for part in &parts {
+    let mut parts = Vec::new();
+    for part in &given {
         match part["type"].as_str() {
             Some(kind @ ("text" | "refusal")) => {
-                texts.push(part[kind].as_str().ok_or("A part lacks its text.")?);
+                let text = part[kind].as_str().ok_or("A part lacks its text.")?;
+                match parts.last_mut() {
+                    Some(Part::Text(before)) => before.extend(["\n\n", text]),
+                    _ => parts.push(Part::Text(text.into())),
+                }
             }
             Some("image_url") => {
                 let image = &part["image_url"];
                 let image = image["url"].as_str().and_then(|url| Image::new(url, image["detail"].as_str()));
-                images.push(
-                    image.ok_or(
-                        "An image is an https URL, or a base64 data URL of a PNG, JPEG, GIF or WebP.",
-                    )?,
-                );
+                let wrong = "An image is an https URL, or a base64 data URL of a PNG, JPEG, GIF or WebP.";
+                parts.push(Part::Image(image.ok_or(wrong)?));
             }
             _ => return Err("A part is `text` or `image_url`. Files and audio aren't supported."),
         }
     }
-    Ok((texts.join("\n\n"), images))
+    if parts.is_empty() {
+        parts.push(Part::Text(String::new()));
+    }
+    Ok(parts)
 }
 
 impl From<Function> for ToolSpec {

@@ -82,6 +82,10 @@ pub(super) fn space_api(method: &str, space: &Space, rest: &str) -> String {
 
 /// An app's skill is in every space, so its address says which one the visitor came from.
 pub(super) fn skill_url(id: &str, space: &str, rest: &str) -> String {
-    let from = if id.starts_with("app:") { format!("?space={}", escaped(space)) } else { String::new() };
+    let from = if matches!(id.parse(), Ok(knowhow::SkillId::App(_))) {
+        format!("?space={}", escaped(space))
+    } else {
+        String::new()
+    };
     format!("skill/{}{rest}{from}", escaped(id))
 }

@@ -44,7 +44,7 @@ enum Body<'a> {
         token: &'a str,
         data: Data<'a, Token<'a>>,
     },
-    /// A tool call, or its result.
+    /// A tool call, its progress or its result.
     StreamChunk {
         node: &'a str,
         data: Data<'a, Chunk<'a>>,
@@ -106,8 +106,10 @@ struct State<'a> {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[expect(clippy::enum_variant_names, reason = "they are the names on the wire")]
 enum ToolStep<'a> {
     ToolCall { id: &'a str, name: &'a str, arguments: Value },
+    ToolProgress { id: &'a str, name: &'a str, text: &'a str },
     ToolResult { id: &'a str, name: &'a str, is_error: bool, result: &'a str },
 }
 
@@ -232,7 +234,10 @@ pub(super) fn of_turn(request_id: &str, event: &Event) -> Message {
             let arguments = call.shown_arguments();
             chunk(&call.name, ToolStep::ToolCall { id: &call.id, name: &call.name, arguments })
         }
-        Event::ToolResult(knowhow::ToolResult { call_id, name, text, is_error }) => {
+        Event::Progress(knowhow::Progress { call_id, name, text }) => {
+            chunk(name, ToolStep::ToolProgress { id: call_id, name, text })
+        }
+        Event::ToolResult(knowhow::ToolResult { call_id, name, text, is_error, .. }) => {
             chunk(name, ToolStep::ToolResult { id: call_id, name, is_error: *is_error, result: text })
         }
         Event::Ended(Outcome::Answered(answer)) => Body::EventualResponse {

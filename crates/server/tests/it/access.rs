@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use knowhow::model::OfflineModel;
+use knowhow::model::{Blob, OfflineModel};
 use serde_json::{Value, json};
 
 use crate::harness::{Server, TOKEN};
@@ -10,7 +10,10 @@ use crate::rest::text;
 
 const CALLERS: [&str; 7] = ["owner", "manager", "member", "guest", "outsider", "revoked", "nobody"];
 
-/// The space `team` with a skill, and in it a conversation and a token of the member's.
+const MEMBER: usize = 2;
+const GUEST: usize = 3;
+
+/// The space `team` with a skill, a token of the member's, and a conversation of one caller's.
 struct World {
     server: Server,
     tokens: [String; 7],
@@ -18,7 +21,7 @@ struct World {
 }
 
 impl World {
-    async fn new() -> Self {
+    async fn new(talker: usize) -> Self {
         let server = Server::start(crate::harness::builder().model(OfflineModel::default())).await;
         let owner = server.rest();
         owner.ok("POST /spaces", json!({"name": "team"})).await;
@@ -36,10 +39,15 @@ impl World {
                 json!({"name": "s", "description": "d", "instructions": "i", "files": files}),
             )
             .await;
-        let mut socket = server.connect_as(text(&member["token"])).await.unwrap();
+        let token = text(&if talker == GUEST { &guest } else { &member }["token"]);
+        let mut socket = server.connect_as(token).await.unwrap();
         socket.open(json!({})).await;
+        let image = Blob::new("image/png", [0; 3]);
         let turns = format!("POST /conversations/{}/turns", text(&socket.session["conversationId"]));
-        let answer = owner.token(text(&member["token"])).ok(&turns, json!({"message": "m"})).await;
+        let answer = owner
+            .token(token)
+            .ok(&turns, json!({"message": "m", "images": [{"url": image.data_url()}]}))
+            .await;
 
         let names = [
             ("{space}", &json!("team")),
@@ -52,6 +60,7 @@ impl World {
             ("{path}", &json!("a.md")),
             ("/tokens/{id}", &json!(format!("/tokens/{}", text(&member["id"])))),
             ("{id}", &socket.session["conversationId"]),
+            ("{digest}", &json!(image.digest)),
             ("{turn}", &answer["turn_id"]),
             ("{session}", &socket.session["sessionId"]),
         ];
@@ -70,14 +79,15 @@ impl World {
     }
 }
 
-/// The status for the owner, a manager, a member, a guest and an outsider.
-fn routes() -> Vec<(&'static str, Value, [u16; 5])> {
+/// The status for the owner, a manager, a member, a guest and an outsider, where the conversation is the `talker`'s.
+fn routes(talker: usize) -> Vec<(&'static str, Value, [u16; 5])> {
     let none = || Value::Null;
     let everyone = |status| [status; 5];
     let owners = |status| [status, 403, 403, 403, 403];
     let managers = |status| [status, status, 403, 403, 404];
     let members = |status| [status, status, status, 403, 404];
-    let its_user = |status| [404, 404, status, 404, 404];
+    let its_user = |status| std::array::from_fn(|at| if at == talker { status } else { 404 });
+    let its_member = |status| its_user(if talker == GUEST { 403 } else { status });
     vec![
         ("GET /spaces/{space}/skills", none(), [200, 200, 200, 200, 404]),
         (
@@ -116,8 +126,8 @@ fn routes() -> Vec<(&'static str, Value, [u16; 5])> {
         ("GET /spaces/{space}/skill-stats", none(), members(200)),
         ("GET /spaces/{space}/skills/{id}/use", none(), members(200)),
         ("PUT /spaces/{space}/pins/{id}", json!({"pinned": true}), managers(204)),
-        ("GET /conversations/{id}/turns/{turn}/trace", none(), its_user(200)),
-        ("GET /conversations/{id}/turns/{turn}/why?skill=s", none(), its_user(200)),
+        ("GET /conversations/{id}/turns/{turn}/trace", none(), its_member(200)),
+        ("GET /conversations/{id}/turns/{turn}/why?skill=s", none(), its_member(200)),
         ("GET /spaces", none(), everyone(200)),
         ("POST /spaces", json!({"name": "n"}), owners(201)),
         ("GET /spaces/{space}", none(), [200, 200, 200, 200, 404]),
@@ -142,9 +152,10 @@ fn routes() -> Vec<(&'static str, Value, [u16; 5])> {
         ("DELETE /conversations/{id}", none(), its_user(204)),
         ("GET /conversations/{id}/messages", none(), its_user(200)),
         ("GET /conversations/{id}/export", none(), its_user(200)),
+        ("GET /conversations/{id}/attachments/{digest}", none(), its_user(200)),
         ("POST /conversations/{id}/turns", json!({"message": "m"}), its_user(200)),
         ("GET /conversations/{id}/turns", none(), its_user(200)),
-        ("GET /conversations/{id}/turns/{turn}/prompt", none(), its_user(200)),
+        ("GET /conversations/{id}/turns/{turn}/prompt", none(), its_member(200)),
         ("GET /conversations/{id}/usage", none(), its_user(200)),
         ("GET /conversations/{id}/events", none(), its_user(204)),
         ("POST /conversations/{id}/confirm", json!({"approved": true}), its_user(409)),
@@ -165,7 +176,7 @@ fn the_table_has_every_route() {
         );
     }
     assert_eq!(
-        routes()
+        routes(MEMBER)
             .iter()
             .map(|(route, ..)| route.split('?').next().unwrap().to_owned())
             .collect::<BTreeSet<_>>(),
@@ -175,8 +186,10 @@ fn the_table_has_every_route() {
 
 #[tokio::test]
 async fn every_route_for_every_caller() {
-    for (route, body, statuses) in routes() {
-        let mut world = World::new().await;
+    let of_guests = routes(GUEST).into_iter().filter(|(route, ..)| route.contains("/conversations/{id}"));
+    let of_members = routes(MEMBER).into_iter().map(|row| (MEMBER, row));
+    for (talker, (route, body, statuses)) in of_members.chain(of_guests.map(|row| (GUEST, row))) {
+        let mut world = World::new(talker).await;
         for (at, expected) in statuses.into_iter().chain([401, 401]).enumerate() {
             let status = world
                 .server
@@ -187,7 +200,7 @@ async fn every_route_for_every_caller() {
                 .status;
             assert_eq!(status, expected, "{route} as {}", CALLERS[at]);
             if status < 300 && !route.starts_with("GET") {
-                world = World::new().await;
+                world = World::new(talker).await;
             }
         }
     }
@@ -195,8 +208,14 @@ async fn every_route_for_every_caller() {
 
 #[tokio::test]
 async fn every_socket_action_for_every_caller() {
-    let world = World::new().await;
-    let its_user = |refusal| [refusal, refusal, "ok", refusal, refusal];
+    for talker in [MEMBER, GUEST] {
+        check_socket_actions(talker).await;
+    }
+}
+
+async fn check_socket_actions(talker: usize) {
+    let world = World::new(talker).await;
+    let its_user = |refusal| std::array::from_fn(|at| if at == talker { "ok" } else { refusal });
     let session = json!({"sessionId": "{session}", "message": "m", "approved": true});
     for (action, fields, outcomes) in [
         (
@@ -212,7 +231,7 @@ async fn every_socket_action_for_every_caller() {
         ("get_session", session.clone(), its_user("SESSION_NOT_FOUND")),
         ("get_conversation_messages", session.clone(), its_user("SESSION_NOT_FOUND")),
         ("send_message", session.clone(), its_user("SESSION_NOT_FOUND")),
-        ("list_conversations", json!({}), ["[]", "[]", "ok", "[]", "[]"]),
+        ("list_conversations", json!({}), its_user("[]")),
         ("ping", json!({}), ["ok"; 5]),
     ] {
         for (at, expected) in outcomes.into_iter().enumerate() {
@@ -265,7 +284,7 @@ async fn only_its_user_can_confirm_or_cancel_a_turn() {
 
 #[tokio::test]
 async fn only_the_health_check_is_served_without_a_token() {
-    let server = World::new().await.server;
+    let server = World::new(MEMBER).await.server;
     for (path, status) in [
         ("healthz", 200),
         ("openapi.json", 401),

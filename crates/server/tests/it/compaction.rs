@@ -1,5 +1,7 @@
 use knowhow::SkillDraft;
-use knowhow::model::{Message, ModelError, ModelSpec, RemoteModel, Reply, Request, ScriptedModel, Stop};
+use knowhow::model::{
+    Message, Model, ModelError, ModelSpec, OnDelta, Profile, RemoteModel, Reply, Request, ScriptedModel, Stop,
+};
 use serde_json::json;
 
 use crate::harness::{BODY, Server, agreeable, app, code, database, greet, mentions, tool_results};
@@ -79,7 +81,7 @@ async fn a_server_that_holds_less_than_was_thought_gets_a_compacted_request_and_
     let retried = model.requests().pop().unwrap();
     assert!(retried.system.contains("## Skill: planning"));
     assert!(
-        matches!(&retried.messages[..], [_, Message::User { text, .. }, Message::Assistant { .. }, _] if text == "Now")
+        matches!(&retried.messages[..], [_, now @ Message::User { .. }, Message::Assistant { .. }, _] if now.text() == "Now")
     );
     assert_eq!((tool_results(&retried), client.stored().await.pop().unwrap()), (vec![BODY], "Done.".into()));
 }
@@ -107,41 +109,6 @@ async fn a_failed_summary_loses_nothing() {
     client.say(long("LIME", 700)).await;
     let requests = model.requests();
     assert!(is_summarizing(&requests[1]) && mentions(&requests[2], "KIWI") == 1);
-}
-
-#[tokio::test]
-async fn an_image_that_the_server_refuses_fails_one_turn() {
-    let refused = |message: &str| ModelError::Status { status: 400, message: message.into() };
-    let model = agreeable(1)
-        .fail_with(ModelError::Failed("Invalid image data".into()))
-        .say("ok")
-        .fail_with(refused("The image can't be fetched"))
-        .say("ok");
-    let mut client = Server::start(app(&model)).await.session().await;
-    for name in ["old", "broken", "", "", ""] {
-        let images = (!name.is_empty()).then(|| json!([{"url": format!("https://example.com/{name}.png")}]));
-        client.turn(json!({"images": images})).await;
-    }
-    let images: Vec<_> = model
-        .requests()
-        .iter()
-        .map(|request| (mentions(request, "old.png"), mentions(request, "broken.png")))
-        .collect();
-    assert_eq!(images, [(1, 0), (1, 1), (1, 0), (1, 0), (0, 0)]);
-}
-
-#[tokio::test]
-async fn another_failure_leaves_the_images_alone() {
-    let failed = |status, message: &str| ModelError::Status { status, message: message.into() };
-    let model = ScriptedModel::new()
-        .fail_with(failed(400, "No credit"))
-        .fail_with(failed(429, "Too many images a minute"))
-        .say("ok");
-    let mut client = Server::start(app(&model)).await.session().await;
-    client.turn(json!({"images": [{"url": "https://example.com/kept.png"}]})).await;
-    client.turn(json!({})).await;
-    client.say(json!({})).await;
-    assert_eq!(mentions(&model.requests()[2], "kept.png"), 1);
 }
 
 #[tokio::test]
@@ -177,4 +144,64 @@ async fn ollama_is_never_sent_a_prompt_that_it_would_cut() {
     let mut client = Server::start(app(&agreeable(0)).model(ollama)).await.session().await;
     let end = client.turn(long("KIWI", 5000)).await;
     assert!(end["error"]["message"].as_str().unwrap().contains("taken to hold 4096 tokens"), "{end}");
+}
+
+/// Answers "ok", and summarizes by listing the facts that it is shown.
+#[derive(Clone)]
+struct Archivist(ScriptedModel);
+
+fn facts(request: &Request) -> std::collections::BTreeSet<&str> {
+    let words = request.messages.iter().flat_map(|message| message.text().split_whitespace());
+    words.filter(|word| word.starts_with("F#")).collect()
+}
+
+#[knowhow::async_trait]
+impl Model for Archivist {
+    fn profile(&self) -> &Profile {
+        self.0.profile()
+    }
+
+    async fn complete(&self, request: &Request, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
+        let summary = Vec::from_iter(facts(request)).join(" ") + " noted";
+        self.0
+            .clone()
+            .say(if is_summarizing(request) { &summary } else { "ok" })
+            .complete(request, on_delta)
+            .await
+    }
+}
+
+#[tokio::test]
+async fn each_model_sees_as_much_as_it_can_hold_and_a_summary_misses_nothing() {
+    let (large, small) =
+        (ScriptedModel::new().context(200_000), ScriptedModel::new().name("small").context(4096));
+    let models = app(&large).model(Archivist(large.clone())).other_model(Archivist(small.clone()));
+    let mut client = Server::start(models).await.session().await;
+    for turn in 0..60 {
+        // One message is far longer than the small model holds, with its fact in the middle.
+        let padding = "word ".repeat(if turn == 30 { 6000 } else { 600 });
+        client.say(json!({"message": format!("{padding}F#{turn} {padding}")})).await;
+    }
+    client.say(json!({"model": "small"})).await;
+    client.say(json!({})).await;
+    let calls = small.requests().len();
+    client.say(json!({"model": "small"})).await;
+
+    let (large, small) = (large.requests(), small.requests());
+    assert!(large[60].messages.starts_with(&large[59].messages));
+    assert_eq!(small.len(), calls + 1);
+    assert_eq!((facts(&small[calls]).len(), mentions(&small[calls], "incomplete")), (60, 0));
+    assert!(small.iter().all(|request| serde_json::to_string(request).unwrap().len() < 4096 * 7 / 2));
+}
+
+#[tokio::test]
+async fn a_summary_that_had_no_room_for_everything_says_so_for_good() {
+    let small = ScriptedModel::new().context(2000);
+    let mut client = Server::start(app(&small).model(Archivist(small.clone()))).await.session().await;
+    let many: Vec<_> = (0..400).map(|fact| format!("F#{fact}")).collect();
+    client.say(json!({"message": many.join(" ")})).await;
+    for _ in 0..4 {
+        client.say(long("KIWI", 900)).await;
+    }
+    assert_eq!(mentions(&small.requests().pop().unwrap(), "The summary is incomplete"), 1);
 }

@@ -169,6 +169,7 @@ async fn what_is_asked_of_the_answer_reaches_the_model_or_is_refused() {
         (&json!("length"), &Value::Null)
     );
     let controls = Controls {
+        tools_off: false,
         max_output: Some(9),
         must_call: Some(MustCall::Tool("t".into())),
         json: Some(JsonFormat::Schema { name: "n".into(), schema: json!({"type": "object"}), strict: false }),

@@ -69,7 +69,10 @@ async fn a_hosts_context_adds_to_the_system_text_and_to_one_turn() {
 
     let request = model.requests().remove(1);
     assert!(request.system.contains("\n\nCached.\n\n## Skills"));
-    let two = Message::User { preface: vec!["Fact.".into()], text: "two".into(), images: vec![] };
+    let two = Message::User {
+        preface: vec!["Fact.".into()],
+        parts: vec![knowhow::model::Part::Text("two".into())],
+    };
     assert_eq!(
         request.messages,
         [Message::user("one"), Message::assistant("ok"), Message::System { text: "Now.".into() }, two]

@@ -1,7 +1,6 @@
 use std::path::Path;
 
 use futures_util::SinkExt;
-use knowhow::model::Message as ModelMessage;
 use knowhow::{Agent, Uuid};
 use serde_json::{Value, json};
 use tokio_tungstenite::connect_async;
@@ -121,8 +120,9 @@ async fn malformed_images_are_dropped_and_the_turn_runs() {
     images.extend([json!(1), json!({}), json!({"url": good[0], "detail": "huge"})]);
     client.say(json!({"images": images})).await;
     client.say(json!({"images": "none"})).await;
-    let ModelMessage::User { images, .. } = &model.requests()[1].messages[0] else { panic!() };
-    assert_eq!(images.iter().map(knowhow::model::Image::url).collect::<Vec<_>>(), good);
+    let requests = model.requests();
+    let images = requests[1].messages[0].parts().iter().filter_map(knowhow::model::Part::image);
+    assert_eq!(images.map(knowhow::model::Image::url).collect::<Vec<_>>(), good);
 }
 
 #[tokio::test]

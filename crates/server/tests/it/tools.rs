@@ -162,13 +162,55 @@ async fn a_bad_call_is_the_models_to_read_and_the_turn_goes_on() {
 }
 
 #[tokio::test]
-async fn a_turn_has_at_most_fifty_tool_steps() {
+async fn an_approval_that_is_sent_twice_runs_one_call() {
+    let call = |id: &str| ToolCall {
+        id: id.into(),
+        name: "delete_record".into(),
+        arguments: json!({"id": id}).to_string(),
+    };
+    let model = ScriptedModel::new()
+        .reply(Reply { calls: vec![call("42"), call("43")], ..Reply::default() })
+        .say("ok");
     let (tool, ran) = delete_record();
-    let model = (0..51).fold(ScriptedModel::new(), |model, _| model.call("delete_record", "{}")).say("ok");
-    let mut client = Server::start(app(&model).tool(tool.read_only())).await.session().await;
-    assert_eq!(code(&client.turn(json!({})).await), "TOOL_STEP_LIMIT");
-    assert_eq!(ran.lock().unwrap().len(), 50);
-    client.say(json!({})).await;
+    let mut client = Server::start(app(&model).tool(tool)).await.session().await;
+    park(&mut client).await;
+    client.send("confirm_tool_action", json!({"approved": true})).await;
+    // The first call's result has come, so without a pause the second question would be open.
+    client.until("stream_chunk").await;
+    assert_eq!(
+        code(&client.ask("confirm_tool_action", json!({"approved": true})).await),
+        "NO_PENDING_CONFIRMATION"
+    );
+    client.until("stream_chunk").await;
+    client.send("confirm_tool_action", json!({"approved": false})).await;
+    assert_eq!(kinds(&client.rest().await).pop(), Some("eventual_response"));
+    assert_eq!(*ran.lock().unwrap(), [r#"{"id":"42"} owner home north"#]);
+}
+
+#[tokio::test]
+async fn a_tool_decides_for_each_call_whether_to_ask() {
+    struct Refund(ToolSpec);
+    #[knowhow::async_trait]
+    impl Tool for Refund {
+        fn spec(&self) -> &ToolSpec {
+            &self.0
+        }
+        fn needs_confirmation_for(&self, arguments: &Value, turn: &TurnInfo) -> bool {
+            turn.role != knowhow::Role::Manager || arguments["amount"].as_u64() > Some(100)
+        }
+        async fn call(&self, _: Value, _: Arc<TurnInfo>) -> Result<String, ToolError> {
+            Ok("Refunded.".into())
+        }
+    }
+    let tool = Refund(ToolSpec { name: "t".into(), description: String::new(), parameters: json!({}) });
+    let model =
+        ScriptedModel::new().call("t", json!({"amount": 5})).call("t", json!({"amount": 500})).say("ok");
+    let me = app(&model).tool(tool).build().await.unwrap().owner();
+    me.ask(me.create_conversation(None, None).await.unwrap().id, Input::new("go")).await.unwrap();
+    assert_eq!(
+        tool_results(&model.requests()[2]),
+        ["Refunded.", "The user declined this call, so it was not run."]
+    );
 }
 
 #[tokio::test]

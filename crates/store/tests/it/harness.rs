@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use knowhow_store::{
-    Database, HOME, Lease, MessageRow, OWNER, PrefixRow, Role, SessionRow, Store, StoreError,
+    Database, HOME, Lease, MessageRow, NewMessage, NewTurn, OWNER, Role, SessionRow, Store, StoreError,
 };
 use uuid::Uuid;
 
@@ -32,9 +32,9 @@ pub(crate) fn lease(conversation_id: Uuid, seconds: u64) -> Lease {
     Lease { conversation_id, turn_id: Uuid::now_v7(), term: Duration::from_secs(seconds) }
 }
 
-pub(crate) fn message(role: Role, text: &str) -> MessageRow {
+pub(crate) fn message(role: Role, text: &str) -> NewMessage {
     let (id, created_at) = (Uuid::now_v7(), Timestamp::now());
-    MessageRow {
+    let row = MessageRow {
         position: 0,
         id,
         turn_id: id,
@@ -42,14 +42,17 @@ pub(crate) fn message(role: Role, text: &str) -> MessageRow {
         agent: "north".into(),
         created_at,
         source: None,
+        unfinished: false,
         detail: None,
         text: text.into(),
-    }
+    };
+    NewMessage { row, blobs: Vec::new(), skills: Vec::new() }
 }
 
 pub(crate) async fn begin(store: &Store, lease: Lease, text: &str) -> Result<(), StoreError> {
-    let prefix = PrefixRow { digest: "d".into(), tools: String::new(), system: String::new() };
-    store.begin_turn(lease, "title", message(Role::User, text), prefix, String::new()).await
+    let message = message(Role::User, text);
+    let turn = NewTurn { title: "title".into(), message, prefix: "d".into(), setup: String::new() };
+    store.begin_turn(lease, turn, false).await
 }
 
 pub(crate) async fn texts(store: &Store, conversation: Uuid) -> Vec<String> {

@@ -18,12 +18,16 @@ fn load(sample: &Path, path: &Path) {
     Connection::open(path).unwrap().execute_batch(&script).unwrap();
 }
 
-/// `contents` without the tables and columns that `older` lacks.
+/// A migration rewrites or renames these. The end-to-end tests check what is then served of them.
+const CONVERTED: [(&str, &str); 2] = [("turns", "setup"), ("turns", "prefix")];
+
+/// `contents` without the tables and columns that `older` lacks, or that are converted.
 fn as_far_as(older: &Contents, mut contents: Contents) -> Contents {
     contents.retain(|table, _| older.contains_key(table));
     for (table, rows) in &mut contents {
         for row in &mut *rows {
             row.retain(|column, _| older[table].first().is_none_or(|old| old.contains_key(column)));
+            row.retain(|column, _| !CONVERTED.contains(&(table, column)));
         }
         rows.sort();
     }
@@ -47,7 +51,12 @@ async fn every_sample_keeps_every_value_when_it_is_opened_or_restored() {
         backup(&target, &path("restored.db")).await.unwrap();
         drop(Store::open(&in_place).await.unwrap());
         for upgraded in ["restored.db", "test.db"] {
-            assert_eq!(as_far_as(&stored, contents(&path(upgraded))), stored, "{}", sample.display());
+            assert_eq!(
+                as_far_as(&stored, contents(&path(upgraded))),
+                as_far_as(&stored, stored.clone()),
+                "{}",
+                sample.display()
+            );
         }
     }
 }

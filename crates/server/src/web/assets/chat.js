@@ -1,7 +1,7 @@
 // Sends turns, and places the parts of a reply as the server renders them.
 
 import { agent, clear, form, message, moveTo } from "./composer.js";
-import { attempt, goTo, on, one, parse, report, toast } from "./dom.js";
+import { attempt, dataUrl, goTo, on, one, parse, report, toast } from "./dom.js";
 import { events, html, json, Refusal, request } from "./net.js";
 import { refill } from "./regions.js";
 
@@ -105,16 +105,33 @@ on(
   (_, { key }) => key === "Escape" && form.classList.contains("running") && stop.click(),
 );
 
-on("click", "[data-again]", (button) => {
+/**
+ * Starts a turn with the skill that the button's turn named.
+ * @param {Element} button
+ * @param {(turn: Element) => Promise<{message: string}>} content
+ */
+function followUp(button, content) {
   const turn = button.closest(".turn") ?? button;
-  const body = {
+  const usual = { skill: turn.querySelector(".asked .chip")?.textContent, agent: agent() };
+  if (form.classList.contains("running")) return;
+  attempt(form, async () => start({ ...usual, ...(await content(turn)) }));
+}
+
+/** @param {Element} link */
+async function sentImage(link) {
+  const href = link.getAttribute("href") ?? "";
+  const isStored = link.querySelector("img") !== null;
+  return { url: isStored ? await dataUrl(await (await request(`GET ${href}`)).blob()) : href };
+}
+
+on("click", "[data-again]", (button) =>
+  followUp(button, async (turn) => ({
     message: one(".bubble", HTMLElement, turn).textContent,
-    skill: turn.querySelector(".asked .chip")?.textContent,
-    images: [...turn.querySelectorAll("img")].map(({ src }) => ({ url: src })),
-    agent: agent(),
-  };
-  if (!form.classList.contains("running")) attempt(form, () => start(body));
-});
+    images: await Promise.all([...turn.querySelectorAll(".asked .attachment")].map(sentImage)),
+  })),
+);
+
+on("click", "[data-continue]", (button) => followUp(button, async () => ({ message: "Continue." })));
 
 on("click", "[data-inspect]", (button) =>
   attempt(button, async () => {

@@ -105,7 +105,9 @@ fn why_changed(change: PrefixChange) -> &'static str {
             "This model takes a named skill in its leading system text, so the history after it wasn't cached."
         }
         PrefixChange::Compaction => "Old turns were replaced by a summary.",
-        PrefixChange::History => "The history changed: a skill was purged, or a message was refused.",
+        PrefixChange::History => {
+            "The history changed: a skill was purged, a message was refused, or old images were left out."
+        }
     }
 }
 
@@ -127,6 +129,9 @@ fn content(section: &Section) -> Markup {
                     @let lines: Vec<_> = [text(&message["text"])].into_iter().chain(calls).collect();
                     p.hint { (text(&message["role"])) }
                     (parts::excerpt(lines.join("\n").trim(), MESSAGE_BYTES))
+                    @if let Some(count @ 1..) = message["images"].as_array().map(Vec::len) {
+                        p.hint { "With " (parts::counted(count, "image")) "." }
+                    }
                 }
             }
             _ => p.hint { "This text was for one turn only. It isn't stored, and can't be made again." },

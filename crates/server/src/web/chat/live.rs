@@ -7,11 +7,14 @@ use axum::response::IntoResponse;
 use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use knowhow::model::ToolCall;
-use knowhow::{Code, Event, Permission, PreviewFormat, Question, Seat, Turn, TurnStatus, Uuid, answer_of};
+use knowhow::{
+    CallState, Code, Event, Exchange, Permission, PreviewFormat, Question, Seat, Turn, TurnRecord,
+    TurnStatus, Uuid, answer_of,
+};
 use maud::{Markup, html};
 use serde::Serialize;
 
-use super::turn::{Asked, End, Thread, call_id};
+use super::turn::{End, Thread, call_id};
 use crate::TurnRequest;
 use crate::api::extract::{JsonBody, Path};
 use crate::web::visit::Visit;
@@ -35,12 +38,10 @@ pub(super) async fn start(
 ) -> Answer<impl IntoResponse> {
     let request = body.read(Permission::Conversation(id)).await?;
     let thread = Thread::open(&visit.me, id).await?;
-    let input = request.into_input()?;
-    let turn = visit.me.send(id, input.clone()).await?;
-    let skill = input.skill.as_deref().map(str::trim).filter(|name| !name.is_empty());
-    let agent = input.agent.as_deref().unwrap_or_default();
-    let opening =
-        thread.turn(turn.id(), &Asked { text: &input.text, images: &input.images, skill, agent }, None);
+    let turn = visit.me.send(id, request.into_input()?).await?;
+    // It is shown as it was stored, which gives its images their links.
+    let (exchange, record) = recent_turn(&visit, id, turn.id(), 2).await?;
+    let opening = thread.stored(&exchange, &TurnRecord { status: TurnStatus::Running, ..record });
     Ok(respond(opening, Some(Painter::new(thread, turn, None))))
 }
 
@@ -51,15 +52,19 @@ pub(super) async fn follow(
     let thread = Thread::open(&visit.me, id).await?;
     let seat = visit.me.seat()?;
     let running = visit.me.running_turn(id).await?.filter(|turn| turn.id() == turn_id);
-    let recent = visit.me.exchanges(id, &parts::first(super::TURNS)).await?.items;
-    let missing = || knowhow::Error::new(Code::NotFound, "The conversation has moved on. Reload the page.");
-    let (exchange, record) =
-        recent.into_iter().find(|(_, record)| record.id == turn_id).ok_or_else(missing)?;
+    let (exchange, record) = recent_turn(&visit, id, turn_id, super::TURNS).await?;
     let is_running = record.status == TurnStatus::Running;
     Ok(respond(
         thread.stored(&exchange, &record),
         running.filter(|_| is_running).map(|turn| Painter::new(thread, turn, Some(seat))),
     ))
+}
+
+/// A turn that is among the conversation's `latest`.
+async fn recent_turn(visit: &Visit, id: Uuid, turn: Uuid, latest: usize) -> Answer<(Exchange, TurnRecord)> {
+    let recent = visit.me.exchanges(id, &parts::first(latest)).await?.items;
+    let missing = || knowhow::Error::new(Code::NotFound, "The conversation has moved on. Reload the page.");
+    Ok(recent.into_iter().find(|(_, record)| record.id == turn).ok_or_else(missing)?)
 }
 
 fn respond(opening: Markup, painter: Option<Painter>) -> impl IntoResponse {
@@ -82,6 +87,8 @@ struct Painter {
     text: String,
     settled: usize,
     is_thinking: bool,
+    has_text: bool,
+    is_asking: bool,
     call: Option<ToolCall>,
     /// One who only follows counts against their cap on connections.
     _seat: Option<Seat>,
@@ -96,6 +103,8 @@ impl Painter {
             text: String::new(),
             settled: 0,
             is_thinking: false,
+            has_text: false,
+            is_asking: false,
             call: None,
             _seat: seat,
         }
@@ -112,43 +121,67 @@ impl Painter {
             (self.block, self.text, self.settled) = (self.block + 1, String::new(), 0);
         }
         self.is_thinking = is_thought;
-        Some(match event {
+        let mut painted = self.close_question(&event);
+        painted.extend(match event {
             Event::Text(more) => self.say(&more),
             Event::Reasoning(more) => self.think(&more, goes_on),
             Event::Confirm(question) => {
                 let card = self.question(&question);
-                self.call = Some(question.call);
+                (self.call, self.is_asking) = (Some(question.call), true);
                 vec![self.part(card)]
             }
             // A call follows its question at once, and mustn't replace it.
             Event::ToolCall(call) if self.call.as_ref() == Some(&call) => Vec::new(),
             Event::ToolCall(call) => {
-                let line = self.thread.call(id, &call, None, None);
+                let line = self.thread.call(id, &call, Err(CallState::Running), None);
                 self.call = Some(call);
                 vec![self.part(line)]
             }
+            Event::Progress(progress) => self.progress(&progress.text),
             Event::ToolResult(result) => {
-                let line = self.call.take().map(|call| self.thread.call(id, &call, Some(&result), None));
+                let line = self.call.take().map(|call| self.thread.call(id, &call, Ok(&result), None));
                 line.map(|line| self.part(line)).into_iter().collect()
             }
             Event::Ended(outcome) => {
-                let unanswered =
-                    self.call.take().map(|call| self.part(self.thread.call(id, &call, None, None)));
+                let stopped = |call| self.part(self.thread.call(id, &call, Err(CallState::Stopped), None));
+                let unanswered = self.call.clone().map(stopped);
                 let end = match answer_of(outcome) {
                     Ok(answer) => {
                         self.thread.end(id, &End::Answered { text: &answer.text(), usage: answer.usage })
                     }
-                    Err(error) if error.code == Code::Cancelled => {
-                        self.thread.end(id, &End::Stopped("Stopped. An unfinished reply isn't kept."))
+                    Err(error) => {
+                        let failure = Some(&*error.message).filter(|_| error.code != Code::Cancelled);
+                        self.thread.end(id, &End::Unfinished { failure, has_text: self.has_text })
                     }
-                    Err(error) => self.thread.end(id, &End::Failed(&error.message)),
                 };
                 unanswered.into_iter().chain([Part { is_last: true, ..self.part(end) }]).collect()
             }
-        })
+        });
+        Some(painted)
+    }
+
+    /// Takes an answered question away, where no result will: while its call runs, or for someone who sees no steps.
+    fn close_question(&mut self, event: &Event) -> Vec<Part> {
+        let id = self.turn.id();
+        let closed = match event {
+            Event::ToolCall(_) => return Vec::new(),
+            _ if !std::mem::take(&mut self.is_asking) => None,
+            Event::Progress(_) => {
+                self.call.as_ref().map(|call| self.thread.call(id, call, Err(CallState::Running), None))
+            }
+            _ if self.thread.shows_work => None,
+            _ => self.call.take().map(|call| html! { div id=(call_id(id, &call)) hidden {} }),
+        };
+        closed.map(|html| self.part(html)).into_iter().collect()
+    }
+
+    fn progress(&self, more: &str) -> Vec<Part> {
+        let into = self.call.iter().map(|call| format!("progress-{}", call_id(self.turn.id(), call)));
+        into.map(|into| Part { into, html: html! { (more) }.into_string(), is_last: false }).collect()
     }
 
     fn say(&mut self, more: &str) -> Vec<Part> {
+        self.has_text = true;
         self.text.push_str(more);
         let open = &self.text[self.settled..];
         let (finished, open) = open.split_at(markdown::settled(open));
@@ -184,7 +217,7 @@ impl Painter {
                 p.label { (preview.title) "?" }
                 @if preview.format == PreviewFormat::Diff {
                     (parts::diff_within(&preview.text, usize::MAX))
-                } @else {
+                } @else if !preview.text.is_empty() {
                     (parts::excerpt(&preview.text, usize::MAX))
                 }
                 .row {

@@ -1,9 +1,9 @@
 //! A turn's markup, the same whether it is stored or streaming.
 
-use knowhow::model::{Image, ToolCall, Usage};
+use knowhow::model::{ImageSource, Part, ToolCall, Usage};
 use knowhow::{
-    Caller, Exchange, FIND_SKILLS, READ_SKILL, Role, SAVE_SKILL, Space, Step, ToolResult, TurnRecord,
-    TurnStatus, Uuid,
+    CallState, Caller, Caption, Exchange, FIND_SKILLS, READ_SKILL, Right, SkillId, Space, Step, ToolResult,
+    TurnRecord, TurnStatus, Uuid,
 };
 use maud::{Markup, html};
 
@@ -17,30 +17,41 @@ const SHOWN_BYTES: usize = 4000;
 pub(super) struct Thread {
     pub(super) id: Uuid,
     space: String,
-    /// A guest can open neither skills nor prompts.
-    is_guest: bool,
+    links_skills: bool,
+    pub(super) shows_work: bool,
     names_agents: bool,
 }
 
 /// What a user sent.
 pub(super) struct Asked<'a> {
     pub(super) text: &'a str,
-    pub(super) images: &'a [Image],
+    pub(super) parts: &'a [Part],
     pub(super) skill: Option<&'a str>,
     pub(super) agent: &'a str,
 }
 
 /// How a turn ended.
 pub(super) enum End<'a> {
-    Answered { text: &'a str, usage: Usage },
-    Stopped(&'a str),
-    Failed(&'a str),
+    Answered {
+        text: &'a str,
+        usage: Usage,
+    },
+    /// Without a `failure`, it was stopped.
+    Unfinished {
+        failure: Option<&'a str>,
+        has_text: bool,
+    },
 }
 
 impl Thread {
     pub(super) fn new(id: Uuid, space: &Space, me: &Caller) -> Self {
-        let (is_guest, names_agents) = (space.role == Role::Guest, me.agents().items.len() > 1);
-        Self { id, space: space.name.clone(), is_guest, names_agents }
+        Self {
+            id,
+            space: space.name.clone(),
+            links_skills: me.may(Right::ReadSkills),
+            shows_work: me.may(Right::SeeAgentWork),
+            names_agents: me.agents().items.len() > 1,
+        }
     }
 
     pub(super) async fn open(me: &Caller, id: Uuid) -> Answer<Self> {
@@ -49,26 +60,29 @@ impl Thread {
 
     pub(super) fn stored(
         &self,
-        Exchange { message, images, steps, .. }: &Exchange,
+        Exchange { message, parts, steps, .. }: &Exchange,
         record: &TurnRecord,
     ) -> Markup {
-        let asked = Asked { text: message, images, skill: record.skill.as_deref(), agent: &record.agent };
+        let asked = Asked { text: message, parts, skill: record.skill.as_deref(), agent: &record.agent };
         let said =
             steps.iter().filter_map(|step| if let Step::Said(text) = step { Some(&**text) } else { None });
         let text = said.collect::<Vec<_>>().join("\n\n");
+        let unfinished = |failure| End::Unfinished { failure, has_text: !text.is_empty() };
         let end = match record.status {
             // Its events are sent from the first, so what is stored of it so far would show twice.
             TurnStatus::Running => return self.turn(record.id, &asked, None),
             TurnStatus::Answered => End::Answered { text: &text, usage: record.usage },
-            TurnStatus::Cancelled => End::Stopped("Stopped."),
-            TurnStatus::Failed => End::Failed("This turn failed."),
-            TurnStatus::Interrupted => End::Failed("The server stopped in the middle of this turn."),
+            TurnStatus::Cancelled => unfinished(None),
+            TurnStatus::Failed => unfinished(Some(record.error.as_deref().unwrap_or("This turn failed."))),
+            TurnStatus::Interrupted => unfinished(Some("The server stopped in the middle of this turn.")),
         };
         let reply = html! {
             @for step in steps {
                 @match step {
                     Step::Said(text) => { .prose { (markdown::render(text)) } }
-                    Step::Called { call, result, source } => { (self.call(record.id, call, result.as_ref(), source.as_deref())) }
+                    Step::Called { call, result, source } => {
+                        (self.call(record.id, call, result.as_ref().ok_or(CallState::Stopped), source.as_ref()))
+                    }
                 }
             }
             (self.end(record.id, &end))
@@ -81,13 +95,7 @@ impl Thread {
         html! {
             article.turn id={ "turn-" (id) } {
                 .asked {
-                    @for image in asked.images {
-                        @if image.url().starts_with("data:") {
-                            img src=(image.url()) alt="Attached image";
-                        } @else {
-                            a href=(image.url()) target="_blank" rel="noopener noreferrer" { "Attached image" }
-                        }
-                    }
+                    (self.attachments(asked.parts))
                     @if let Some(skill) = asked.skill {
                         a.chip href=[self.skill_link(skill, None)] { (icons::BOOK) span.clip { (skill) } }
                     }
@@ -101,42 +109,67 @@ impl Thread {
         }
     }
 
+    /// Images and files are linked, so that a page stays small however many it has.
+    fn attachments(&self, parts: &[Part]) -> Markup {
+        let url = |digest: &str| format!("api/conversations/{}/attachments/{digest}", self.id);
+        html! {
+            @for part in parts {
+                @match part {
+                    Part::Image(image) => @match &image.source {
+                        ImageSource::Link { url } => {
+                            a.attachment href=(url) target="_blank" rel="noopener noreferrer" { "Attached image" }
+                        }
+                        ImageSource::Bytes { original, scaled } => {
+                            a.attachment href=(url(&original.digest)) target="_blank" {
+                                img src=(url(&scaled.as_ref().unwrap_or(original).digest)) alt="Attached image" loading="lazy";
+                            }
+                        }
+                    },
+                    Part::File(file) => {
+                        a.chip href=(url(&file.blob.digest)) download { span.clip { (file.name) } (parts::size(file.blob.size)) }
+                    }
+                    Part::Text(_) => {}
+                }
+            }
+        }
+    }
+
+    /// A call with its result, or with why it has none.
     pub(super) fn call(
         &self,
         turn: Uuid,
         call: &ToolCall,
-        result: Option<&ToolResult>,
-        source: Option<&str>,
+        result: Result<&ToolResult, CallState>,
+        source: Option<&SkillId>,
     ) -> Markup {
-        let arguments = call.shown_arguments();
-        let text = |key: &str| format!("{:.130}", arguments[key].as_str().unwrap_or_default().trim());
-        let (name, file, failed) = (text("name"), text("file"), result.is_some_and(|result| result.is_error));
-        let is_read = call.name == READ_SKILL;
-        if is_read && !failed {
-            let verb = if result.is_some() { "Read" } else { "Reading" };
-            let part = if file.is_empty() { String::new() } else { format!("{file} of ") };
-            return html! {
-                p.step id=(call_id(turn, call)) {
-                    (icons::BOOK) a href=[self.skill_link(&name, source)] { (verb) " " (part) "the " (name) " skill" }
-                }
-            };
-        }
-        let (icon, words) = match (call.name.as_str(), result) {
-            _ if is_read => (icons::ALERT, format!("Couldn't read the {name} skill")),
-            (tool, Some(result)) if failed => (icons::ALERT, format!("{tool:.64}: {:.120}", result.text)),
-            (FIND_SKILLS, _) => (icons::SEARCH, format!("Searched the skills for “{}”", text("query"))),
-            (SAVE_SKILL, Some(_)) => {
-                let link = self.skill_link(&name, None);
-                return html! { p.step id=(call_id(turn, call)) { (icons::CHECK) a href=[link] { "Saved the " (name) " skill" } } };
-            }
-            (tool, Some(_)) => (icons::TOOL, format!("Used {tool:.64}")),
-            (tool, None) => (icons::TOOL, format!("Called {tool:.64}")),
+        let (arguments, id) = (call.shown_arguments(), call_id(turn, call));
+        let state = result.map_or_else(|state| state, |result| CallState::ended(result.is_error));
+        let Caption { text, skill, is_complete } = Caption::of(&call.name, &arguments, state);
+        let icon = match &*call.name {
+            _ if state == CallState::Failed => icons::ALERT,
+            READ_SKILL => icons::BOOK,
+            FIND_SKILLS => icons::SEARCH,
+            _ if is_complete && state == CallState::Done => icons::CHECK,
+            _ => icons::TOOL,
         };
+        if let Some(skill) = skill.filter(|_| is_complete) {
+            return html! { p.step id=(id) { (icon) a href=[self.skill_link(&skill, source)] { (text) } } };
+        }
         html! {
-            details.step id=(call_id(turn, call)) {
-                summary { (icon) (words) }
-                (parts::excerpt(&format!("{arguments:#}"), SHOWN_BYTES))
-                @if let Some(result) = result { (parts::excerpt(&result.text, SHOWN_BYTES)) }
+            div id=(id) {
+                details.step {
+                    summary {
+                        (icon) (text)
+                        @if let Some(result) = result.ok().filter(|result| result.is_error) { (format!(": {:.120}", result.text)) }
+                    }
+                    (parts::excerpt(&format!("{arguments:#}"), SHOWN_BYTES))
+                    @if let Ok(result) = result { (parts::excerpt(&result.text, SHOWN_BYTES)) }
+                }
+                @match result {
+                    Ok(result) if !result.parts.is_empty() => .given { (self.attachments(&result.parts)) },
+                    Err(CallState::Running) => p.thoughts.progress id={ "progress-" (id) } {},
+                    _ => {}
+                }
             }
         }
     }
@@ -152,11 +185,20 @@ impl Thread {
                     End::Answered { text, .. } => {
                         button.quiet type="button" data-copy=(text) aria-label="Copy the reply" title="Copy" { (icons::COPY) }
                     }
-                    End::Stopped(words) => { span.hint { (words) } }
-                    End::Failed(reason) => { p.problem.error { (icons::ALERT) span { (reason) } } }
+                    End::Unfinished { failure, has_text } => {
+                        @if let Some(reason) = failure {
+                            p.problem.error { (icons::ALERT) span { (reason) } }
+                        } @else {
+                            span.hint { "Stopped." }
+                        }
+                        @if *has_text {
+                            span.badge { "Unfinished" }
+                            button.quiet type="button" data-continue { "Continue" }
+                        }
+                        button.quiet type="button" data-again { (icons::SEND) "Send again" }
+                    }
                 }
-                @if !matches!(end, End::Answered { .. }) { button.quiet type="button" data-again { (icons::SEND) "Send again" } }
-                @if self.is_guest {
+                @if !self.shows_work {
                     @if let End::Answered { usage, .. } = end { span.hint { (cost(usage)) } }
                 } @else {
                     button.quiet type="button" title="Inspect the prompt" data-inspect={ "chat/" (self.id) "/turns/" (turn) "/prompt" } {
@@ -168,9 +210,9 @@ impl Thread {
     }
 
     /// An id outlives a rename, where there is one.
-    fn skill_link(&self, name: &str, id: Option<&str>) -> Option<String> {
+    fn skill_link(&self, name: &str, id: Option<&SkillId>) -> Option<String> {
         let by_name = || space_url(&self.space, &format!("/skill/{}", escaped(name)));
-        (!self.is_guest).then(|| id.map_or_else(by_name, |id| skill_url(id, &self.space, "")))
+        self.links_skills.then(|| id.map_or_else(by_name, |id| skill_url(&id.to_string(), &self.space, "")))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use uuid::Uuid;
 
-use crate::{Caller, Result, Role};
+use crate::{Caller, Result, Right, Role};
 
 /// What an operation needs of its caller.
 #[derive(Debug, Clone, Copy)]
@@ -25,15 +25,15 @@ pub enum Permission<'a> {
 
 impl Caller {
     /// Fails with the error that the operation would give. This grants nothing, as each operation checks for itself.
-    pub async fn require(&self, permission: Permission<'_>) -> Result<()> {
+    pub async fn check_access(&self, permission: Permission<'_>) -> Result<()> {
         match permission {
             Permission::Anyone => Ok(()),
-            Permission::Owner => self.must_be_owner(),
+            Permission::Owner => self.require(Right::Administer),
             Permission::Space(space, role) => self.space_as(space, role).await.map(drop),
             Permission::Chat(space) => self.space_or_own(space, Role::Guest).await.map(drop),
             Permission::EditSkill(id) => self.space_skill(id, None, Role::Manager).await.map(drop),
             Permission::Conversation(id) => self.own_conversation(id).await.map(drop),
-            Permission::CreateToken => self.must_be_unlimited(),
+            Permission::CreateToken => self.require(Right::IssueTokens),
         }
     }
 }
