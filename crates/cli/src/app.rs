@@ -29,7 +29,9 @@ pub(crate) async fn builder(settings: &Settings) -> anyhow::Result<(Builder, Ser
     app = settings.placement.into_iter().fold(app, Builder::skill_placement);
     app = settings.default_agent.iter().fold(app, Builder::default_agent);
     for (name, table) in &settings.agents {
-        app = app.agent(agent(name, table, models, &servers));
+        // A command that runs no turns connects to no server, and so has no tools to name.
+        let guest_tools = table.guest_tools.iter().filter(|_| settings.turns.is_some());
+        app = app.agent(agent(name, table, models, &servers).guest_tools(guest_tools));
     }
     if settings.agents.is_empty() {
         app = servers.tools(|_| true).into_iter().fold(app, Builder::tool);

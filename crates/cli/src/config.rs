@@ -51,6 +51,8 @@ pub(crate) struct AgentTable {
     pub(crate) instructions: Option<String>,
     pub(crate) skills: Option<Vec<String>>,
     pub(crate) mcp: Option<Vec<String>>,
+    #[serde(default)]
+    pub(crate) guest_tools: Vec<String>,
     pub(crate) model: Option<String>,
 }
 

@@ -69,3 +69,11 @@ fn save_skill_is_offered_unless_the_config_says_no() {
         assert_eq!((run.out.contains("read_skill"), run.out.contains("save_skill")), (true, is_offered));
     }
 }
+
+#[test]
+fn a_guest_tool_that_the_agent_lacks_stops_only_a_command_that_runs_turns() {
+    let home = Home::new();
+    home.write("knowhow.toml", "agents.north.guest_tools = ['find_order']");
+    home.ok("skill list");
+    home.fails("chat -m hi", "`guest_tools` names \"find_order\", which it doesn't have.");
+}
