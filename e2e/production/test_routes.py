@@ -195,7 +195,10 @@ def test_a_socks_proxy_leads_to_the_model(start):
 
 def test_plain_http_needs_no_root_certificates(start, tmp_path):
     start, _, proxy = start
-    env = {"http_proxy": f"http://127.0.0.1:{proxy.server_address[1]}", "SSL_CERT_FILE": str(tmp_path / "none")}
+    env = {
+        "http_proxy": f"http://127.0.0.1:{proxy.server_address[1]}",
+        "SSL_CERT_FILE": str(tmp_path / "none"),
+    }
     assert_answers(start("http://model.test/v1", **env))
 
 
