@@ -125,7 +125,9 @@ impl State {
         let (mut found, mut errors, mut unused) = (Vec::new(), Vec::new(), Vec::new());
         let mut scanned = Vec::new();
         for root in &self.roots {
-            watch.iter_mut().for_each(|watch| watch.links.add_root(root));
+            if let Some(watch) = &mut watch {
+                watch.links.add_root(root);
+            }
             let real = root.canonicalize().unwrap_or_else(|_| root.clone());
             if scanned.contains(&real) {
                 continue;

@@ -206,7 +206,8 @@ impl Store {
             statement!(touch, space_id).or(Conflict::SpaceArchived),
             statement!(count, space_id, growth, most_skills).or(Conflict::SpaceFull),
         ];
-        statements.extend(log_changes(space_id, &Vec::from_iter(writes.iter().map(|write| write.row.id))));
+        let ids: Vec<_> = writes.iter().map(|write| write.row.id).collect();
+        statements.extend(log_changes(space_id, &ids));
         statements.extend(writes.into_iter().flat_map(SkillWrite::into_statements));
         self.write(statements).await
     }

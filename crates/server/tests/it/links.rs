@@ -34,7 +34,9 @@ async fn the_turn_after_a_swap_has_the_new_text() {
             point(&top.path().join(swapped), &target.replace('N', &version.to_string()));
             text
         };
-        fixed.into_iter().for_each(|(link, target)| point(&top.path().join(link), target));
+        if let Some((link, target)) = fixed {
+            point(&top.path().join(link), target);
+        }
         deploy(0);
         let server = Server::start(app(&model).skills_dir(top.path().join(root))).await;
         let mut client = server.session().await;
@@ -71,7 +73,9 @@ async fn a_config_map_lists_only_its_real_files_and_follows_updates() {
             point(&volume.join("..data"), time);
         };
         update("..2030_01_01_00_00_00.1", "Old text.");
-        links.iter().for_each(|name| point(&volume.join(name), &format!("..data/{name}")));
+        for name in links {
+            point(&volume.join(name), &format!("..data/{name}"));
+        }
         let server = Server::start(app(&model).skills_dir(root.path())).await;
 
         update("..2030_01_02_00_00_00.2", "New text.");
