@@ -44,7 +44,7 @@ async fn routes(server: &Server) -> Vec<String> {
 async fn begin(server: &Server, route: &str, token: &str, length: usize) -> TcpStream {
     let mut stream = TcpStream::connect(server.address).await.unwrap();
     let head = format!(
-        "{route} HTTP/1.1\r\nhost: x\r\norigin: http://x\r\nconnection: close\r\nauthorization: Bearer {token}\r\n\
+        "{route} HTTP/1.1\r\nhost: x\r\norigin: http://x\r\nauthorization: Bearer {token}\r\n\
          content-type: application/json\r\ncontent-length: {length}\r\n\r\n"
     );
     stream.write_all(head.as_bytes()).await.unwrap();
@@ -52,7 +52,7 @@ async fn begin(server: &Server, route: &str, token: &str, length: usize) -> TcpS
 }
 
 /// All that is sent until the server closes the connection, from the status on.
-async fn answer(stream: &mut (impl AsyncReadExt + Unpin)) -> String {
+async fn answer(stream: &mut TcpStream) -> String {
     let mut answer = String::new();
     timeout(PATIENCE, stream.read_to_string(&mut answer)).await.unwrap().unwrap();
     answer.trim_start_matches("HTTP/1.1 ").to_owned()
@@ -63,15 +63,17 @@ async fn impatient(limits: Limits) -> Server {
     listening(app(&agreeable(0)).limits(limits), Listening { patience, ..Listening::default() }).await
 }
 
-/// Sends `{}` and spaces, a byte at a time, for twice the server's patience.
+/// Sends `{}` and spaces, a byte at a time, for twice the server's patience. Gives the status.
 async fn trickle(server: &Server, route: &str, token: &str) -> String {
     let body = format!("{:40}", "{}");
-    let (mut reading, mut writing) = begin(server, route, token, body.len()).await.into_split();
+    let mut stream = begin(server, route, token, body.len()).await;
     for byte in body.bytes() {
         sleep(Duration::from_millis(100)).await;
-        writing.write_all(&[byte]).await.unwrap();
+        stream.write_all(&[byte]).await.unwrap();
     }
-    answer(&mut reading).await
+    let mut start = [0; 12];
+    timeout(PATIENCE, stream.read_exact(&mut start)).await.unwrap().unwrap();
+    String::from_utf8_lossy(&start[9..]).into_owned()
 }
 
 #[tokio::test]
@@ -109,6 +111,21 @@ async fn a_body_that_never_comes_is_dropped_on_every_route() {
 }
 
 #[tokio::test]
+async fn trickling_without_a_token_loses_the_connection_also_where_no_body_is_read() {
+    let server = impatient(Limits::default()).await;
+    let routes =
+        ["POST /sign-in", "POST /sign-out", "GET /healthz", "GET /share/x", "POST /api/conversations"];
+    let until_closed = async |route| {
+        let mut stream = begin(&server, route, "", 100_000).await;
+        while stream.write_all(b" ").await.is_ok() {
+            sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let closed = timeout(PATIENCE, futures_util::future::join_all(routes.map(until_closed))).await;
+    assert!(closed.is_ok());
+}
+
+#[tokio::test]
 async fn a_slow_upload_works_but_needs_a_user_and_counts_against_their_cap() {
     let server = impatient(Limits { user_connections: 1, ..Limits::default() }).await;
     let ann = server.rest().user("ann", "home", "member").await;
@@ -118,7 +135,7 @@ async fn a_slow_upload_works_but_needs_a_user_and_counts_against_their_cap() {
         trickle(&server, "POST /api/conversations", text(&ann["token"])),
         trickle(&server, "POST /sign-in", ""),
     );
-    assert_eq!([&owner[..3], &ann[..3], &nobody[..3]], ["201", "429", "408"]);
+    assert_eq!([owner, ann, nobody], ["201", "429", "408"]);
 }
 
 #[tokio::test]
