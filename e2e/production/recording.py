@@ -1,4 +1,4 @@
-"""Records conversations as a released build stores and serves them, so that later builds can be held to the same.
+"""Records conversations as a released build stores and serves them, to hold later builds to the same.
 
 Run it in e2e/, with that build in KNOWHOW_BINARY: `python -m production.recording`.
 """
@@ -22,7 +22,10 @@ ASKED_ABOUT = ["refunds", "keys", "planning", "filler-3", "dropped", "nothing"]
 
 
 def fill(server: Server) -> None:
-    refunds, keys = server.add_skill("refunds", "First."), server.add_skill("keys", description=f"Keys {SECRET}")
+    refunds, keys = (
+        server.add_skill("refunds", "First."),
+        server.add_skill("keys", description=f"Keys {SECRET}"),
+    )
     dropped, purged = server.add_skill("dropped"), server.add_skill("purged")
     conversation = server.begin()
     data_url = f"data:image/png;base64,{base64.b64encode(PICTURE).decode()}"
@@ -47,10 +50,14 @@ def fill(server: Server) -> None:
 def served(server: Server) -> dict[str, Any]:
     """What the routes that read past turns give."""
     (conversation,) = (f"/conversations/{item['id']}" for item in server.items("/conversations"))
-    answers = {path: server.api(f"GET {path}") for path in [f"{conversation}/export", f"{conversation}/turns"]}
+    answers = {
+        path: server.api(f"GET {path}") for path in [f"{conversation}/export", f"{conversation}/turns"]
+    }
     for turn in (f"{conversation}/turns/{item['id']}" for item in server.items(f"{conversation}/turns")):
         answers[f"{turn}/trace"] = server.api(f"GET {turn}/trace")
-        answers[f"{turn}/why"] = [server.api(f"GET {turn}/why?skill={name}")["reason"] for name in ASKED_ABOUT]
+        answers[f"{turn}/why"] = [
+            server.api(f"GET {turn}/why?skill={name}")["reason"] for name in ASKED_ABOUT
+        ]
         sections = server.api(f"GET {turn}/prompt")["sections"]
         answers[f"{turn}/prompt"] = [[s["name"], s["bytes"], s["content"] is None] for s in sections]
     return answers

@@ -64,7 +64,10 @@ def test_past_turns_read_the_same(serve, database, model, dump, way, tmp_path, r
 
     (conversation,) = (item["id"] for item in server.items("/conversations"))
     digest = hashlib.sha256(recording.PICTURE).hexdigest()
-    assert server.request(f"GET /api/conversations/{conversation}/attachments/{digest}") == (200, recording.PICTURE)
+    assert server.request(f"GET /api/conversations/{conversation}/attachments/{digest}") == (
+        200,
+        recording.PICTURE,
+    )
     assert server.say(conversation, "again") == "re: again"
     assert len(model.bodies) == 1 and b"shortened to this summary" in model.bodies[0]
 

@@ -77,7 +77,10 @@ def test_a_reload_picks_the_reply_up_and_stop_ends_it(actor, page):
     expect(page.locator(".reply")).to_contain_text(re.compile("First, second,.*Stopped.*Unfinished", re.S))
     button(page, "Continue").click()
     expect(page.locator(".reply").last).to_contain_text("Noted.")
-    assert [message["content"] for message in actor.requests[-1]["messages"][-2:]] == ["First, second, ", "Continue."]
+    assert [message["content"] for message in actor.requests[-1]["messages"][-2:]] == [
+        "First, second, ",
+        "Continue.",
+    ]
 
 
 def test_a_second_tab_joins_the_running_turn_and_keeps_its_message(actor, page):

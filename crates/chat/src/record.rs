@@ -282,7 +282,10 @@ fn shown(message: &Message) -> Value {
             Part::Image(_) => None,
         };
         shown["text"] = message.parts().iter().filter_map(text).collect::<Vec<_>>().join("\n").into();
-        shown["images"] = json!(message.parts().iter().filter_map(Part::image).collect::<Vec<_>>());
+        let images: Vec<_> = message.parts().iter().filter_map(Part::image).collect();
+        if !images.is_empty() || matches!(message, Message::User { .. }) {
+            shown["images"] = json!(images);
+        }
     }
     shown
 }

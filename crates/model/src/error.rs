@@ -9,7 +9,7 @@ pub enum ModelError {
     Unreachable { host: String, cause: String },
     #[error("The model's server answered {status}: {message}{}", advice(*status))]
     Status { status: u16, message: String },
-    #[error("The model's server sent nothing for {seconds} seconds.")]
+    #[error("The model's server made no progress for {seconds} seconds.")]
     Silent { seconds: u64 },
     #[error("The prompt is too long for the model: {0}")]
     ContextFull(String),

@@ -119,7 +119,7 @@ impl Transport {
             // A kept connection may close just as it is used again: llama.cpp closes it after each reply.
             // That is no reason to wait or to give up.
             Err(error) if error.is_request() && !error.is_connect() => send().await,
-            sent => sent,
+            outcome => outcome,
         }
     }
 

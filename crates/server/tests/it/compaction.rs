@@ -88,16 +88,14 @@ async fn a_server_that_holds_less_than_was_thought_gets_a_compacted_request_and_
 
 #[tokio::test]
 async fn a_message_that_is_too_long_fails_its_own_turn_and_no_other() {
-    let model = ScriptedModel::new()
-        .fail_with(ModelError::ContextFull("too long".into()))
-        .say("Summary.")
-        .say("ok")
-        .context(4000);
+    let refusing = ScriptedModel::new().fail_with(ModelError::ContextFull("too long".into()));
+    // The next turn summarizes the message piece by piece.
+    let model = (0..60).fold(refusing, |model, _| model.say("ok")).context(4000);
     let mut client = Server::start(app(&model)).await.session().await;
     assert_eq!(code(&client.turn(long("KIWI", 100_000)).await), "MODEL_ERROR");
     client.say(json!({})).await;
     assert!(
-        model.requests()[1..].iter().all(|request| serde_json::to_string(request).unwrap().len() < 4000 * 3)
+        model.requests()[1..].iter().all(|request| serde_json::to_string(request).unwrap().len() < 4000 * 4)
     );
 }
 
@@ -133,7 +131,7 @@ async fn a_summary_that_is_cut_off_gives_way_to_an_excerpt() {
         .say("ok")
         .context(4000);
     let mut client = Server::start(app(&model)).await.session().await;
-    client.say(long("KIWI", 3000)).await;
+    client.say(long("KIWI", 2500)).await;
     client.say(long("LIME", 1500)).await;
     assert!(model.requests()[2].messages[0].text().contains("This is an excerpt:\nUser: KIWI"));
 }

@@ -64,7 +64,7 @@ async fn one_turn_at_a_time_across_connections_and_processes_however_long_it_run
     }
     assert_eq!(client.ask("cancel", json!({})).await["type"], "cancelled");
     elsewhere.say(json!({"message": "second"})).await;
-    assert_eq!(client.stored().await, ["first", "second", "ok"]);
+    assert_eq!(client.stored().await, ["first", "Hm", "second", "ok"]);
 }
 
 #[tokio::test]
@@ -114,7 +114,7 @@ async fn a_client_that_comes_back_follows_from_the_start_and_can_cancel() {
     assert_eq!(first.rest().await.pop().unwrap()["type"], "cancelled");
     for client in [&mut first, &mut follower, &mut canceller] {
         client.send("cancel", json!({})).await;
-        assert_eq!(client.stored().await, ["go"]);
+        assert_eq!(client.stored().await, ["go", "So far so good"]);
     }
 }
 

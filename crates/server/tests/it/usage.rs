@@ -54,17 +54,20 @@ async fn a_turns_prompt_is_shown_as_it_was_sent() {
     let turns = rest.list(&format!("{path}/turns"), "id").await;
     let prompt = async |turn: usize| rest.get(&format!("{path}/turns/{}/prompt", text(&turns[turn]))).await;
     let sent = model.requests().remove(2);
+    let user =
+        |at: usize| json!({"role": "user", "preface": [], "text": sent.messages[at].text(), "images": []});
+    let call_id = &json!(sent.messages[5])["call_id"];
     let steps = [
         json!(sent.messages[4]),
-        json!(sent.messages[5]),
+        json!({"role": "tool", "call_id": call_id, "text": sent.messages[5].text(), "is_error": false}),
         json!({"role": "assistant", "text": "Done.", "calls": []}),
     ];
     let expected = [
         ("tools", json!(sent.tools)),
         ("system", json!(sent.system)),
-        ("history", json!(sent.messages[..2])),
+        ("history", json!([user(0), sent.messages[1]])),
         ("instructions", json!(sent.messages[2].text())),
-        ("user", json!(sent.messages[3..4])),
+        ("user", json!([user(3)])),
         ("steps", json!(steps)),
     ];
     let shown = prompt(1).await;

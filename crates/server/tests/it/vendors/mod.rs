@@ -21,6 +21,8 @@ use crate::harness::Server;
 use crate::rest::text;
 
 const CONTEXT: usize = 12_000;
+/// Calls that differ and don't all fail, or the turn would be stopped as a loop.
+const DIGS: [&str; 12] = ["a", "b", "c", "d", "e", "f", "alpha", "g", "h", "i", "j", "k"];
 
 /// A request as its vendor caches it.
 #[derive(Default)]
@@ -80,7 +82,7 @@ fn choose(message: &str, results: usize) -> Move {
         _ if message.contains(" stall") => Move::Stall,
         _ if message.contains(" read") && results == 0 => Move::Read(vec!["alpha", "beta"]),
         // More blocks than Anthropic looks back over.
-        _ if message.contains(" dig") && results < 12 => Move::Read(vec!["missing"]),
+        _ if message.contains(" dig") && results < DIGS.len() => Move::Read(vec![DIGS[results]]),
         _ => Move::Say("A reply of some length. ".repeat(20)),
     }
 }
