@@ -61,7 +61,9 @@ impl Snapshot {
             return Ok("No skill matches. Try other words once, or go on without a skill.".into());
         }
         let found: Vec<_> = ranked.matches.into_iter().map(|found| found.entry).collect();
-        found.iter().for_each(|entry| output.cite(entry.citation()));
+        for entry in &found {
+            output.cite(entry.citation());
+        }
         Ok(format!("The nearest skills, as data. Read any that fits with read_skill.\n{}", described(&found)))
     }
 

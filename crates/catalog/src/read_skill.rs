@@ -177,7 +177,9 @@ impl ReadSkill {
                     .into()
             }
             Some(call) => {
-                nearest.iter().for_each(|entry| output.cite(entry.citation()));
+                for entry in &nearest {
+                    output.cite(entry.citation());
+                }
                 format!(
                     "The nearest, as data:\n{}\nFor the first, call read_skill with {call}.",
                     described(&nearest)

@@ -66,7 +66,9 @@ impl Caller {
     async fn turn_records(&self, conversation: Uuid) -> Result<Vec<TurnRecord>> {
         let mut turns = self.records(conversation).await?.turns().await?;
         if !self.may(Right::SeeAgentWork) {
-            turns.iter_mut().for_each(|turn| turn.error = None);
+            for turn in &mut turns {
+                turn.error = None;
+            }
         }
         Ok(turns)
     }

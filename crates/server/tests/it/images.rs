@@ -60,9 +60,9 @@ async fn the_model_gets_a_scaled_copy_and_people_keep_the_original() {
     let page = String::from_utf8(server.root().upload(&format!("GET /chat/{id}"), "").await.bytes).unwrap();
     let route = format!("conversations/{id}/attachments/{}", wide.digest);
     assert!(page.contains(&format!("href=\"api/{route}\"")) && !page.contains("base64"));
-    let served = server.rest().upload(&format!("GET /{route}"), "").await;
+    let download = server.rest().upload(&format!("GET /{route}"), "").await;
     assert_eq!(
-        (&*served.bytes, &served.headers["content-type"]),
+        (&*download.bytes, &download.headers["content-type"]),
         (&**wide.bytes.as_ref().unwrap(), &"image/png".parse().unwrap())
     );
     let export = server.rest().get(&format!("/conversations/{id}/export")).await;
@@ -210,11 +210,11 @@ async fn a_tool_reports_progress_and_gives_an_image_and_a_file() {
     let route = |client: &crate::harness::Client| {
         format!("GET /conversations/{}/attachments/{}", text(&client.session["conversationId"]), page.digest)
     };
-    let served = server.rest().upload(&route(&client), "").await;
-    assert_eq!(served.bytes, **page.bytes.as_ref().unwrap());
-    assert_eq!(served.headers["content-type"], "application/octet-stream");
+    let download = server.rest().upload(&route(&client), "").await;
+    assert_eq!(download.bytes, **page.bytes.as_ref().unwrap());
+    assert_eq!(download.headers["content-type"], "application/octet-stream");
     assert_eq!(
-        served.headers["content-disposition"],
+        download.headers["content-disposition"],
         "attachment; filename*=UTF-8''Bericht%20%22%C3%9C%22%2Ehtml"
     );
     let elsewhere = server.session().await;
