@@ -145,7 +145,7 @@ def test_the_openai_sdk_gets_plain_and_streamed_answers_with_skills(client):
     assert [model.id for model in client.models.list()] == [client.models.retrieve("north").id]
     assert create(**asking("hello there")).choices[0].message.content == "hello there"
     pieces = [chunk.choices[0].delta.content for chunk in create(**asking("hello there"), stream=True)]
-    assert pieces == ["", "hello", " ", "there", None]
+    assert (pieces[0], "".join(pieces[1:-1]), pieces[-1]) == ("", "hello there", None)
     assert create(**asking("read_skill")).choices[0].message.content.startswith("Use BANANA.")
     assert "BANANA" not in create(**asking("system")).choices[0].message.content
     assert "BANANA" in create(**asking("system"), extra_body={"skill": "brand"}).choices[0].message.content

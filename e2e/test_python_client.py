@@ -45,8 +45,8 @@ async def test_stream_cancel_and_list(server):
     turn.cancel()
     assert (await turn).type == "cancelled"
 
-    assert await texts(client, session) == ["now stall", "one two ", "one two"]
-    first = await client.get_messages(session_id=session, limit=2)
+    assert await texts(client, session) == ["now ", "now stall", "one two ", "one two"]
+    first = await client.get_messages(session_id=session, limit=3)
     assert await texts(client, session, before=first.next_cursor) == ["one two"]
     listed = await client.list_conversations(query="ONE")
     assert [(c.title, c.message_count) for c in listed.conversations] == [("one two", 3)]

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Plan, PlanRequest, Purpose};
-use crate::{Caller, Result, Role};
+use crate::{Caller, Error, Result, Role};
 
 /// A request to try on an agent.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +33,9 @@ impl Caller {
         let space = self.space_as(space, Role::Member).await?;
         let agent =
             trial.agent.as_deref().map_or_else(|| self.agent_or_default(None), |agent| self.agent(agent))?;
+        if trial.query.trim().is_empty() {
+            return Err(Error::invalid("The query is empty. Write a request to try."));
+        }
         let message = vec![Part::Text(trial.query.clone())];
         let request =
             PlanRequest { purpose: Purpose::Trial(space), agent, model: None, skill: None, message };

@@ -122,6 +122,11 @@ async fn a_skill_is_used_once_in_a_turn_that_names_or_reads_it() {
     for expected in [json!(["invoices"]), json!([])] {
         assert_eq!(rest.ok("POST /spaces/home/trials", json!({"query": "m"})).await["read"], expected);
     }
+    rest.call("POST /spaces/home/trials", json!({"query": " "})).await.refused(
+        422,
+        "VALIDATION_ERROR",
+        "empty",
+    );
 
     let stats = rest.get("/spaces/home/skill-stats").await;
     let [unused, used] = &stats["items"].as_array().unwrap()[..] else { panic!("{stats}") };
