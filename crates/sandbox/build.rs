@@ -1,0 +1,23 @@
+//! Compiles the launcher, which the library embeds. A library can't rely on its host's executable to play that part.
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+const SOURCE: &str = "src/bubblewrap/inside/launcher.rs";
+
+fn main() {
+    println!("cargo::rerun-if-changed={SOURCE}");
+    let variable = |name| env::var(name).unwrap_or_else(|_| panic!("cargo sets {name}"));
+    if variable("CARGO_CFG_TARGET_OS") != "linux" {
+        return;
+    }
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.args([SOURCE, "--edition=2024", "--forbid=unsafe_code", "--target", &variable("TARGET")]);
+    rustc.args(["-Copt-level=s", "-Cpanic=abort", "-Cstrip=symbols"]);
+    if let Ok(linker) = env::var("RUSTC_LINKER") {
+        rustc.arg(format!("-Clinker={linker}"));
+    }
+    rustc.arg("-o").arg(Path::new(&variable("OUT_DIR")).join("launcher"));
+    assert!(rustc.status().expect("rustc starts").success(), "the launcher didn't compile");
+}
