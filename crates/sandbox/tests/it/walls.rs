@@ -161,7 +161,7 @@ async fn no_process_outlives_its_command_or_a_dropped_future() {
     let started = rig.path("a/data/started");
     tokio::select! {
         ran = rig.run(rig.command("a", &format!("setsid {sleep} & kill -STOP $PPID; touch started; wait"))) => panic!("{ran:?}"),
-        () = until("it has started", || started.exists()) => assert!(is_running(&sleep)),
+        () = until("it has started", || started.exists() && is_running(&sleep)) => {}
     }
     until("it has ended", || !is_running(&sleep)).await;
 }
