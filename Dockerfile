@@ -1,4 +1,5 @@
 # Untested: no Docker engine has built this file yet.
+# The sandbox needs three options on `docker run`: see docs/sandbox.md.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
@@ -6,7 +7,7 @@ RUN cargo build --release --locked --bin knowhow
 
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates curl git \
+    && apt-get install --yes --no-install-recommends bubblewrap ca-certificates curl git nodejs npm python3 python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home --home-dir /data knowhow
 COPY --from=build /source/target/release/knowhow /usr/local/bin/

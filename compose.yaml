@@ -5,6 +5,8 @@ x-replica: &replica
   build: .
   restart: unless-stopped
   init: true
+  # The sandbox can't start without these. docs/sandbox.md says what they give up.
+  security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
   stop_grace_period: 30s
   depends_on:
     postgres:

@@ -12,12 +12,25 @@ fn main() {
     if variable("CARGO_CFG_TARGET_OS") != "linux" {
         return;
     }
-    let mut rustc = Command::new(variable("RUSTC"));
-    rustc.args([SOURCE, "--edition=2024", "--forbid=unsafe_code", "--target", &variable("TARGET")]);
-    rustc.args(["-Copt-level=s", "-Cpanic=abort", "-Cstrip=symbols"]);
-    if let Ok(linker) = env::var("RUSTC_LINKER") {
-        rustc.arg(format!("-Clinker={linker}"));
+    let compile = |linking: &str| {
+        let mut rustc = Command::new(variable("RUSTC"));
+        rustc.args([SOURCE, "--edition=2024", "--forbid=unsafe_code", "--target", &variable("TARGET")]);
+        rustc.args(["-Copt-level=s", "-Cpanic=abort", "-Clto", "-Cstrip=symbols", linking]);
+        if let Ok(linker) = env::var("RUSTC_LINKER") {
+            rustc.arg(format!("-Clinker={linker}"));
+        }
+        let output = rustc.arg("-o").arg(Path::new(&variable("OUT_DIR")).join("launcher")).output();
+        let output = output.expect("rustc starts");
+        if output.status.success() {
+            Ok(())
+        } else {
+            Err(String::from_utf8_lossy(&output.stderr).into_owned())
+        }
+    };
+    // A static program starts faster, but some distributions don't install the static C library.
+    let compiled =
+        compile("-Ctarget-feature=+crt-static").or_else(|_| compile("-Ctarget-feature=-crt-static"));
+    if let Err(message) = compiled {
+        panic!("the launcher didn't compile: {message}");
     }
-    rustc.arg("-o").arg(Path::new(&variable("OUT_DIR")).join("launcher"));
-    assert!(rustc.status().expect("rustc starts").success(), "the launcher didn't compile");
 }

@@ -24,9 +24,9 @@ const FEW: u64 = 200;
 pub(super) struct Disk {
     /// The host's folders for the data, the skills, the home and `/tmp`.
     pub folders: [PathBuf; 4],
-    /// Whether the folders were over the limit before the command.
-    pub was_full: bool,
     limit: u64,
+    /// The limit, or the folders' size if they were over it already. A command that only deletes isn't killed.
+    ceiling: u64,
     /// Exists while the folders are over the limit. Commands can't reach it.
     marker: PathBuf,
     /// The file systems' free space at the last count.
@@ -60,17 +60,22 @@ impl Disk {
                 fs::set_permissions(folder, Permissions::from_mode(0o700))?;
             }
         }
-        let marker = command.home.join("full");
-        let mut disk =
-            Self { folders, was_full: false, limit: command.limits.disk, marker, free: AtomicU64::new(0) };
-        disk.was_full = disk.marker.exists() && disk.is_over_limit(0);
+        let (limit, marker) = (command.limits.disk, command.home.join("full"));
+        let mut disk = Self { folders, limit, ceiling: limit, marker, free: AtomicU64::new(0) };
+        if disk.marker.exists() {
+            disk.ceiling = disk.count(u64::MAX, u64::MAX).unwrap_or(u64::MAX).max(limit);
+        }
         disk.free = disk.free_space().into();
         Ok(disk)
     }
 
+    fn was_full(&self) -> bool {
+        self.ceiling > self.limit
+    }
+
     /// The size at which the kernel stops a file. One that reaches it has put the folders over the limit.
     pub(super) fn largest_file(&self) -> u64 {
-        if self.was_full { 0 } else { self.limit.saturating_add(1) }
+        if self.was_full() { 0 } else { self.limit.saturating_add(1) }
     }
 
     /// Whether anyone has written or deleted much since the last count. This is far quicker than counting.
@@ -78,15 +83,15 @@ impl Disk {
         self.free_space().abs_diff(self.free.load(Ordering::Relaxed)) > 1 << 20
     }
 
-    /// Counts the folders, with `more` bytes added.
-    pub(super) fn is_over_limit(&self, more: u64) -> bool {
+    /// Whether the folders and `more` bytes are together too large for the command to go on.
+    pub(super) fn has_outgrown(&self, more: u64) -> bool {
         self.free.store(self.free_space(), Ordering::Relaxed);
-        more > self.limit || self.count(self.limit - more, u64::MAX).is_err()
+        more > self.ceiling || self.count(self.ceiling - more, u64::MAX).is_err()
     }
 
     /// Whether the command left the folders over the limit. The answer is kept for the next command.
     pub(super) fn settle(&self, hit_a_limit: bool) -> bool {
-        let entries = if hit_a_limit || self.was_full || self.has_changed() { u64::MAX } else { FEW };
+        let entries = if hit_a_limit || self.was_full() || self.has_changed() { u64::MAX } else { FEW };
         let is_full = matches!(self.count(self.limit, entries), Err(Stop::OverLimit));
         let _ = if is_full { fs::write(&self.marker, "") } else { fs::remove_file(&self.marker) };
         is_full
@@ -100,9 +105,11 @@ impl Disk {
         })
     }
 
-    fn count(&self, bytes: u64, entries: u64) -> Result<(), Stop> {
+    /// The folders' size, unless they have more than these bytes or entries.
+    fn count(&self, bytes: u64, entries: u64) -> Result<u64, Stop> {
         let mut budget = Budget { bytes, entries };
-        self.folders.iter().try_for_each(|path| visit(CWD, path.as_os_str(), 0, &mut budget))
+        self.folders.iter().try_for_each(|path| visit(CWD, path.as_os_str(), 0, &mut budget))?;
+        Ok(bytes - budget.bytes)
     }
 }
 

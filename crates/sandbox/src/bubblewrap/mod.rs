@@ -33,7 +33,8 @@ use crate::{Command, Error, Outcome, Output, Sandbox, Settings, Unavailable};
 
 /// The default sandbox, built on bubblewrap's `bwrap` program. It needs Linux 5.3 and Python 3.10, or later ones.
 ///
-/// It keeps nothing for a conversation between commands: no process, no memory and no open file.
+/// It keeps nothing for a conversation between commands: no process, no memory and no open file. So that
+/// no command inherits one, it marks all of this process's open files as close-on-exec, as Rust does for its own.
 pub struct Bubblewrap {
     settings: Arc<Settings>,
     engine: OnceCell<Engine>,

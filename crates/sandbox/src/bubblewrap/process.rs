@@ -36,6 +36,8 @@ impl Spawner {
                 let _ = protect_devices();
             }
             for (mut command, runtime, reply) in requests {
+                // `bwrap` would hand the command every file that the server inherited from its own parent.
+                close_fds::set_fds_cloexec_threadsafe(3, &[]);
                 let _runtime = runtime.enter();
                 let _ = reply.send(command.spawn());
             }

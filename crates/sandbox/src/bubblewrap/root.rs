@@ -31,11 +31,12 @@ const PROGRAM_FOLDERS: &[&str] =
 const PUBLIC: &[(&str, &str)] = &[
     (
         "/etc",
-        "alternatives fonts ImageMagick java- ld.so.cache ld-musl libreoffice localtime magic mime.types os-release \
+        "alternatives chromium.d fonts ImageMagick java- ld.so.cache ld-musl libreoffice localtime magic mime.types os-release \
          papersize protocols services texmf timezone",
     ),
     ("/etc/ssl", "openssl.cnf"),
     ("/var/cache", "fontconfig"),
+    ("/var/lib", "ghostscript libreoffice texmf"),
 ];
 const WRITABLE: &[&str] = &[DATA, SKILLS, HOME, "/tmp"];
 
@@ -44,8 +45,8 @@ pub(super) struct Root {
     folder: PathBuf,
     /// A shared lock on the folder, which keeps other processes from removing it.
     lock: File,
-    /// The read-only mounts, as the host's path for each path inside. Parents sort first.
-    pub mounts: BTreeMap<PathBuf, PathBuf>,
+    /// For each path inside, the host's path to show read-only, or `None` to hide the folder. Parents sort first.
+    pub mounts: BTreeMap<PathBuf, Option<PathBuf>>,
     /// The `bin` folders of the operator's programs.
     pub path: Vec<PathBuf>,
 }
@@ -70,7 +71,7 @@ impl Root {
     ) -> io::Result<Self> {
         let extra: Vec<_> =
             settings.programs.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-        let mounts = mounts(settings, programs.parts().into_iter().chain(extra.clone()));
+        let mut mounts = mounts(settings, programs.parts().into_iter().chain(extra.clone()));
         let mut entries = entries(programs, packages_stamp, certificates);
         for (inside, source) in &mounts {
             let is_file = source.as_ref().is_some_and(|source| source.is_file());
@@ -78,15 +79,16 @@ impl Root {
         }
 
         let (folder, lock) = build(&create_folder(&settings.cache.join("roots"))?, &entries, filter)?;
-        let root = folder.join("root");
-        // A hidden folder is covered with its twin in the root folder, which holds only mount points.
-        let mounts = mounts.into_iter().map(|(inside, source)| {
-            let source = source.unwrap_or_else(|| below(&root, &inside));
-            (inside, source)
-        });
-        let mounts = mounts.chain([("/".into(), root.clone())]).collect();
+        mounts.insert("/".into(), Some(folder.join("root")));
         let path = extra.iter().map(|folder| inside(folder).join("bin")).collect();
         Ok(Self { folder, lock, mounts, path })
+    }
+
+    /// The folders whose files are kept in memory, given the path by which the server reaches a sandbox's `/`.
+    pub(super) fn memory_folders(&self, root: &Path) -> Vec<PathBuf> {
+        let covers =
+            self.mounts.iter().filter(|(_, source)| source.is_none()).map(|(inside, _)| inside.as_path());
+        covers.chain([Path::new("/dev")]).map(|inside| below(root, inside)).collect()
     }
 
     pub(super) fn filter(&self) -> io::Result<File> {

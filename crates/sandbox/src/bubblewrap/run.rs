@@ -68,7 +68,8 @@ impl Engine {
         let ending = {
             let mut proxy = pin!(self.network.serve(socket.as_file(), command.domains, requests));
             let mut clock = pin!(self.keep_time(limits.time, prepare_requests, progress));
-            let mut watchdog = pin!(watchdog::watch(processes.root.clone(), disk.clone(), limits));
+            let in_memory = self.root.memory_folders(&processes.root);
+            let mut watchdog = pin!(watchdog::watch(processes.root.clone(), in_memory, disk.clone(), limits));
             loop {
                 tokio::select! {
                     // The launcher sends the exit code only if no other process is left. Otherwise it hangs up.
@@ -139,7 +140,10 @@ impl Engine {
         ]);
         bwrap.args(["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--seccomp", "0"]);
         for (inside, source) in &self.root.mounts {
-            bwrap.arg("--ro-bind").args([source, inside]);
+            match source {
+                Some(source) => bwrap.arg("--ro-bind").args([source, inside]),
+                None => bwrap.arg("--tmpfs").arg(inside),
+            };
         }
         for (source, inside) in disk.folders.iter().zip([DATA, SKILLS, HOME, "/tmp"]) {
             bwrap.arg("--bind").arg(source).arg(inside);

@@ -19,24 +19,28 @@ const INTERVAL: Duration = Duration::from_millis(50);
 const OUR_THREADS: u64 = 3;
 
 /// Returns once the sandbox whose `/` is at `root` has passed a limit.
-pub(super) async fn watch(root: PathBuf, disk: Arc<Disk>, limits: Limits) -> Limit {
+pub(super) async fn watch(
+    root: PathBuf,
+    memory_folders: Vec<PathBuf>,
+    disk: Arc<Disk>,
+    limits: Limits,
+) -> Limit {
     let processes = async {
         loop {
             sleep(INTERVAL).await;
-            let root = root.clone();
-            if let Some(limit) = blocking(move || check_processes(&root, limits)).await {
+            let (root, folders) = (root.clone(), memory_folders.clone());
+            if let Some(limit) = blocking(move || check_processes(&root, &folders, limits)).await {
                 return limit;
             }
         }
     };
     let disk = async {
         let (mut pause, mut walked) = (INTERVAL, Instant::now());
-        // A command in full folders can't write, and must be able to finish deleting.
-        while !disk.was_full {
+        loop {
             sleep(pause).await;
             if disk.has_changed() || walked.elapsed() > 40 * pause {
                 let (disk, root, start) = (disk.clone(), root.clone(), Instant::now());
-                if blocking(move || disk.is_over_limit(deleted_files(&root))).await {
+                if blocking(move || disk.has_outgrown(deleted_files(&root))).await {
                     return Limit::Disk(limits.disk);
                 }
                 // Counting many files may take a fifth of a core, but not more.
@@ -44,7 +48,6 @@ pub(super) async fn watch(root: PathBuf, disk: Arc<Disk>, limits: Limits) -> Lim
                     (INTERVAL.max(4 * start.elapsed()).min(Duration::from_secs(2)), Instant::now());
             }
         }
-        std::future::pending().await
     };
     tokio::select! {
         limit = processes => limit,
@@ -52,7 +55,7 @@ pub(super) async fn watch(root: PathBuf, disk: Arc<Disk>, limits: Limits) -> Lim
     }
 }
 
-fn check_processes(root: &Path, limits: Limits) -> Option<Limit> {
+fn check_processes(root: &Path, memory_folders: &[PathBuf], limits: Limits) -> Option<Limit> {
     let (mut threads, mut resident) = (0, Vec::new());
     for process in processes(root) {
         let status = read(&process.join("status"));
@@ -64,8 +67,11 @@ fn check_processes(root: &Path, limits: Limits) -> Option<Limit> {
     }
 
     // Files in /dev/shm are memory too, and so is each one's entry.
-    let files = rustix::fs::statvfs(root.join("dev"))
-        .map_or(0, |dev| (dev.f_blocks - dev.f_bfree) * dev.f_frsize + (dev.f_files - dev.f_ffree) * 1024);
+    let files: u64 = (memory_folders.iter().filter_map(|folder| rustix::fs::statvfs(folder).ok()))
+        .map(|found| {
+            (found.f_blocks - found.f_bfree) * found.f_frsize + (found.f_files - found.f_ffree) * 1024
+        })
+        .sum();
     let is_over = |bytes: u64| bytes + files > limits.memory;
     // The quick figure counts pages that forked processes share once for each, so the slow one decides.
     let exact = |(process, quick): &(PathBuf, u64)| match fs::read_to_string(process.join("smaps_rollup")) {

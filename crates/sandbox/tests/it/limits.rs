@@ -90,6 +90,8 @@ async fn a_full_workspace_takes_no_more_but_can_be_cleaned() {
     assert_eq!(run(&rig, "a", SMALL, "cat /dev/zero > big").await.limit, Some(Limit::Disk(8 * MIB)));
     assert_eq!(run(&rig, "a", SMALL, "echo more > small").await.limit, Some(Limit::Disk(8 * MIB)));
     assert_eq!(rig.path("a/data/small").metadata().unwrap().len(), 0);
+    let empty_files = run(&rig, "a", SMALL, "mkdir many; cd many; seq 500 | xargs touch; sleep 99").await;
+    assert_eq!(empty_files.limit, Some(Limit::Disk(8 * MIB)));
     assert_eq!(run(&rig, "a", SMALL, "sleep 0.2; rm big").await.limit, None);
     let ran = run(&rig, "a", SMALL, "ln -s /usr link; echo more > small; cat small").await;
     assert_eq!((ran.text.as_str(), ran.limit), ("more", None));

@@ -123,3 +123,21 @@ async fn npm_installs_for_one_conversation_and_cannot_publish() {
     assert!(rig.ok("c", publish).await.contains("can only download"));
     assert!(!registry.take_requests().contains("PUT"));
 }
+
+#[tokio::test]
+#[ignore = "needs bubblewrap"]
+async fn the_wait_for_the_shared_packages_is_not_the_commands_time() {
+    let registry = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let index = format!("http://{}/simple", registry.local_addr().unwrap());
+    let rig = Rig::with(|settings| drop(settings.host_variables.insert("PIP_INDEX_URL".into(), index)));
+    let mut command =
+        rig.command("a", "curl -so /dev/null ${npm_config_registry}_prepare; echo after; sleep 99");
+    let time = std::time::Duration::from_secs(3);
+    command.limits.time = time;
+    let stall = async {
+        let _connection = registry.accept().await.unwrap();
+        tokio::time::sleep(time).await;
+    };
+    let (ran, ()) = tokio::join!(rig.run(command), stall);
+    assert_eq!((ran.text.as_str(), ran.limit), ("after", Some(knowhow_sandbox::Limit::Time(time))));
+}

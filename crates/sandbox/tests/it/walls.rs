@@ -70,11 +70,13 @@ async fn the_servers_files_variables_processes_and_ports_are_out_of_sight() {
 #[ignore = "needs bubblewrap"]
 async fn only_the_conversations_own_folders_are_writable() {
     let rig = Rig::new();
-    let mounts = rig.ok("a", r#"awk '$6 ~ /^rw/ { print $5 }' /proc/self/mountinfo | sort"#).await;
+    // What is kept in memory belongs to one command.
+    let script = r#"awk '$6 ~ /^rw/ && !($4 == "/" && / - (tmpfs|devpts) /) { print $5 }' /proc/self/mountinfo | sort"#;
+    let mounts = rig.ok("a", script).await;
     let (devices, others): (Vec<_>, Vec<_>) = mounts.lines().partition(|path| path.starts_with("/dev"));
     assert_eq!(others, ["/home/user", "/mnt/data", "/skills", "/tmp"]);
     // Root owns the host's device files, so for root they must be read-only mounts.
-    assert!(!rustix::process::geteuid().is_root() || devices == ["/dev", "/dev/pts"], "{devices:?}");
+    assert!(!rustix::process::geteuid().is_root() || devices.is_empty(), "{devices:?}");
     assert_eq!(rig.ok("a", "echo gone > /dev/null; echo shown > /dev/stderr").await, "shown");
 }
 

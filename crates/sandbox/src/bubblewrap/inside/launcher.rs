@@ -9,7 +9,6 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::{self, Command, Stdio};
 use std::{env, fs, thread};
 
@@ -20,7 +19,6 @@ const SCRIPT_FILE: &str = "/dev/shm/command";
 fn main() -> io::Result<()> {
     let arguments: Vec<String> = env::args().collect();
     let [_, shell, socket, address] = &arguments[..] else { return Err(io::ErrorKind::InvalidInput.into()) };
-    close_inherited_files(shell, &arguments)?;
 
     let listener = TcpListener::bind(address)?;
     let mut server = BufReader::new(UnixStream::connect(socket)?);
@@ -54,28 +52,11 @@ fn main() -> io::Result<()> {
     process::exit(code)
 }
 
-/// Starts this program again without the files that the server left open for its children.
-fn close_inherited_files(shell: &str, arguments: &[String]) -> io::Result<()> {
-    // The listing includes its own descriptor, which is closed by the time of the second look.
-    let inherited: Vec<String> = numbers_in("/proc/self/fd")?
-        .into_iter()
-        .filter(|&number| number > 2 && Path::new(&format!("/proc/self/fd/{number}")).is_symlink())
-        .map(|number| format!("{number}>&-"))
-        .collect();
-    if inherited.is_empty() {
-        return Ok(());
-    }
-    let script = format!("exec {}; exec \"$0\" \"$@\"", inherited.join(" "));
-    Err(Command::new(shell).args(["-c", &script]).args(arguments).exec())
-}
-
 /// Whether the only processes are bubblewrap's and this one.
 fn is_alone() -> bool {
-    numbers_in("/proc").is_ok_and(|processes| processes.len() == 2)
-}
-
-fn numbers_in(folder: &str) -> io::Result<Vec<u32>> {
-    Ok(fs::read_dir(folder)?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect())
+    let is_process =
+        |entry: &fs::DirEntry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit);
+    fs::read_dir("/proc").is_ok_and(|entries| entries.flatten().filter(is_process).count() == 2)
 }
 
 /// Reads up to the next NUL.

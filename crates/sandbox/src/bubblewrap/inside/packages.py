@@ -1,4 +1,4 @@
-"""Runs inside the sandbox: `install PACKAGE...` fills the shared environment, and `link STAMP` makes a conversation's."""
+"""Runs in the sandbox: `install NAME...` makes the shared environment, and `link STAMP` a private one."""
 
 import fcntl
 import os
@@ -72,7 +72,7 @@ def link(stamp: str) -> None:
 
 
 def list_shared_packages() -> None:
-    """uv doesn't follow .pth files, so each shared package gets a record without files, or uv would install it again."""
+    """Gives each shared package a record without files. uv ignores .pth files and would install it again."""
 
     def name(record: Path) -> str:
         return re.sub(r"[_.]+", "_", record.name.split("-")[0].lower())
@@ -87,10 +87,14 @@ def list_shared_packages() -> None:
             if (shared / file).exists():
                 (record / file).symlink_to(shared / file)
         (record / "SHARED").touch()
-        (record / "RECORD").write_text("".join(f"{shared.name}/{file},,\n" for file in [*os.listdir(record), "RECORD"]))
+        (record / "RECORD").write_text(
+            "".join(f"{shared.name}/{file},,\n" for file in [*os.listdir(record), "RECORD"])
+        )
 
 
 if __name__ == "__main__":
+    # An environment finds the standard library from this path, so it must not be our link.
+    vars(sys)["_base_executable"] = os.path.realpath(sys.executable)
     try:
         if sys.argv[1] == "install":
             install(sys.argv[2:])

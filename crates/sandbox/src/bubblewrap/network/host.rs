@@ -147,7 +147,7 @@ fn pip_settings(text: &str) -> Values {
             applies = ["[global]", "[install]"].contains(&line.trim());
             key.clear();
         } else if let Some(value) = values.get_mut(&key).filter(|_| line.starts_with([' ', '\t'])) {
-            *value = format!("{value} {}", line.trim()).trim().to_owned();
+            value.extend([if value.is_empty() { "" } else { " " }, line.trim()]);
         } else if let Some((name, value)) = line.split_once(['=', ':']).filter(|_| applies) {
             key = name.trim().replace('_', "-");
             values.insert(key.clone(), value.trim().to_owned());
