@@ -1,8 +1,11 @@
 //! Reads the images and files of stored messages.
 
+use std::collections::HashSet;
+
 use knowhow_model::{Blob, File, ImageSource, Part};
 use knowhow_store::{MessageRow, Role, Store, StoreError};
 use serde_json::{Map, Value, json};
+use uuid::Uuid;
 
 use crate::Records;
 use crate::stored::Detail;
@@ -14,6 +17,16 @@ pub(crate) async fn load(store: &Store, blobs: Vec<&mut Blob>) -> Result<(), Sto
         blob.bytes = Some(bytes.ok_or_else(missing)?);
     }
     Ok(())
+}
+
+/// The files and images that the user has attached, each once.
+pub(crate) async fn attached(store: &Store, conversation_id: Uuid) -> Result<Vec<File>, StoreError> {
+    let (mut files, mut names) = (Vec::new(), HashSet::new());
+    for row in store.messages_with_attachments(conversation_id).await? {
+        let parts = Detail::of(&row)?.parts;
+        files.extend(parts.iter().filter_map(Part::as_file).filter(|file| names.insert(file.name.clone())));
+    }
+    Ok(files)
 }
 
 impl Records<'_> {

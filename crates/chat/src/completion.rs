@@ -49,7 +49,8 @@ impl TurnSpec {
         let run =
             Run { conversation, live, toolbox, client_tools, model: self.model, tally: Mutex::default() };
         let converse = async {
-            let end = run.converse(request).await;
+            let mut end = run.converse(request).await;
+            run.end_tools(&mut end).await;
             run.live.push(Event::Ended(run.outcome(&end, Uuid::nil())));
             end
         };

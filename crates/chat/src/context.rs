@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Output, Tool, ToolError};
+use crate::{Files, Output, Tool, ToolError};
 
 /// A user, space or agent.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,6 +40,8 @@ pub struct TurnInfo {
     pub message: String,
     /// Where a tool call reports its progress and adds to its result. Outside a call it does nothing.
     pub output: Output,
+    /// The conversation's files, for a tool.
+    pub files: Files,
 }
 
 /// Something that text was taken from, such as a skill.
@@ -92,6 +94,9 @@ pub struct Addition {
     pub title: Option<String>,
     /// Tools that go with the text, and see what it saw. They are cached too.
     pub tools: Vec<Arc<dyn Tool>>,
+    /// The folder in which those tools have the user's attachments. If one of them is offered, the model is told each
+    /// file's path and size in place of its content.
+    pub attachments_folder: Option<String>,
 }
 
 /// The same addition for every turn.

@@ -1,4 +1,4 @@
-use knowhow_model::{Part, ToolCall, Usage};
+use knowhow_model::{File, Part, ToolCall, Usage};
 use uuid::Uuid;
 
 use crate::{ChatError, Citation, Question};
@@ -15,6 +15,8 @@ pub enum Event {
     ToolCall(ToolCall),
     Progress(Progress),
     ToolResult(ToolResult),
+    /// The files that go with the reply, without their bytes. They come just before the end, however the turn ends.
+    Delivered(Vec<File>),
     /// The last event. Everything is stored by now, and the conversation is free.
     Ended(Outcome),
 }
@@ -56,6 +58,8 @@ pub struct Answer {
     pub message_id: Uuid,
     /// What the agent said before each tool step, and at the end.
     pub parts: Vec<String>,
+    /// What its tools delivered, without the bytes.
+    pub files: Vec<File>,
     /// Summed over the turn's model calls.
     pub usage: Usage,
 }

@@ -85,6 +85,7 @@ impl Turn {
                 None
             }
             event if self.shows_details => Some(event),
+            Event::Delivered(files) => Some(Event::Delivered(files)),
             Event::Confirm(question) => Some(Event::Confirm(question.without_arguments())),
             Event::Ended(outcome) => Some(Event::Ended(self.shown_outcome(outcome))),
             Event::Reasoning(_) | Event::ToolCall(_) | Event::Progress(_) | Event::ToolResult(_) => None,

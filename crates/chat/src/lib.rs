@@ -21,6 +21,8 @@ mod conversation;
 mod error;
 mod event;
 mod exchange;
+mod file_names;
+mod files;
 mod follow;
 mod history;
 mod images;
@@ -47,7 +49,10 @@ pub use context::{Addition, Citation, Context, Named, Role, SystemRecord, TurnIn
 pub use error::ChatError;
 pub use event::{Answer, Event, Outcome, Progress, ToolResult};
 pub use exchange::{Exchange, Step};
+pub use file_names::{numbered_names, safe_name};
+pub use files::Files;
 pub use follow::Turn;
+pub use knowhow_store::{WorkspaceChange, WorkspaceFile};
 pub use output::Output;
 pub use question::{Preview, PreviewFormat, Question};
 pub use record::{PrefixChange, Records, Section, SentPrompt, TurnFacts, TurnRecord, TurnStatus};
@@ -60,6 +65,8 @@ pub use turns::{Chat, Timing};
 
 /// The longest message that a user may send, and the longest result that a tool may give.
 pub const MESSAGE_BYTES: usize = 1 << 20;
+/// The largest file that a user may attach, or a tool may store.
+pub const FILE_BYTES: usize = 100 << 20;
 /// How often a model may call tools in one turn, before it has to answer without them.
 const TOOL_STEPS: usize = 50;
 /// How many of the calls in one of its messages are run.

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use knowhow_model::{Blame, Image, Message, Model, ModelError, Part, Reply, Request, Stop, ToolCall, Usage};
+use knowhow_model::{
+    Blame, Delta, File, Image, Message, Model, ModelError, Part, Reply, Request, Stop, ToolCall, Usage,
+};
 use parking_lot::Mutex;
 
 use crate::conversation::{Conversation, Draft, Summarizer};
@@ -48,6 +50,7 @@ pub(crate) struct End {
     pub(crate) last: Reply,
     pub(crate) halt: Option<Halt>,
     pub(crate) refused: Option<Refused>,
+    pub(crate) files: Vec<File>,
 }
 
 /// Why a turn ended before its model did.
@@ -70,6 +73,21 @@ impl<C: Conversation> Run<C> {
         end
     }
 
+    /// Ends the tools' work. What went wrong in that becomes the end of the reply, which every client shows.
+    pub(crate) async fn end_tools(&self, end: &mut End) {
+        for failure in self.toolbox.end_turn().await {
+            let has_text = !end.last.text.trim().is_empty();
+            let more = if has_text { format!("\n\n{failure}") } else { failure };
+            self.live.push_delta(Delta::Text(&more));
+            end.last.text.push_str(&more);
+            match end.said.last_mut().filter(|_| has_text) {
+                Some(last) => last.push_str(&more),
+                None => end.said.push(more),
+            }
+        }
+        end.files = self.toolbox.files().take_delivered();
+    }
+
     pub(crate) fn outcome(&self, end: &End, message_id: uuid::Uuid) -> Outcome {
         match (end.halt.clone(), end.last.stop) {
             (Some(Halt::Cancelled), _) => Outcome::Cancelled,
@@ -78,7 +96,13 @@ impl<C: Conversation> Run<C> {
             (None, Stop::Refused) => Outcome::Failed(ChatError::Refused),
             (None, Stop::Finished) => {
                 let (turn_id, usage) = (self.live.id, self.tally.lock().usage);
-                Outcome::Answered(Answer { turn_id, message_id, parts: end.said.clone(), usage })
+                Outcome::Answered(Answer {
+                    turn_id,
+                    message_id,
+                    parts: end.said.clone(),
+                    files: end.files.clone(),
+                    usage,
+                })
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The form in which a message is stored.
 
 use jiff::Timestamp;
-use knowhow_model::{Message, Part, Replay, ToolCall};
+use knowhow_model::{File, Message, Part, Replay, ToolCall};
 use knowhow_store::{MessageRow, NewMessage, Role, StoreError};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -41,6 +41,10 @@ pub(crate) enum Refused {
 }
 
 impl Detail {
+    pub(crate) fn files(&self) -> Vec<File> {
+        self.parts.iter().filter_map(Part::as_file).collect()
+    }
+
     pub(crate) fn of(row: &MessageRow) -> Result<Self, StoreError> {
         let detail = row.detail.as_deref().map_or(Ok(Self::default()), serde_json::from_str);
         detail.map_err(|error| StoreError::Database(format!("message {} can't be read: {error}", row.id)))
@@ -68,7 +72,7 @@ impl Detail {
             Message::System { .. } => unreachable!("a turn's instructions are never stored"),
         };
         let blobs = detail.parts.iter().flat_map(Part::blobs);
-        let blobs = blobs.filter_map(|blob| Some((blob.digest.clone(), blob.bytes.clone()?))).collect();
+        let blobs = blobs.map(|blob| (blob.digest.clone(), blob.bytes.clone())).collect();
         let row = MessageRow {
             position: 0,
             id: Uuid::now_v7(),

@@ -38,6 +38,12 @@ pub trait Tool: Send + Sync {
     /// `arguments` is a JSON object that a model wrote: it may not keep to the schema. The result starts with the
     /// text that is returned, and goes on with what is attached to [`turn.output`](TurnInfo::output).
     async fn call(&self, arguments: Value, turn: Arc<TurnInfo>) -> Result<String, ToolError>;
+
+    /// Runs once after a turn that called this tool, before its reply is stored, also if it was cancelled or failed.
+    /// It may still use [`turn.files`](TurnInfo::files). An error is shown at the end of the reply.
+    async fn end_turn(&self, _turn: Arc<TurnInfo>) -> Result<(), ToolError> {
+        Ok(())
+    }
 }
 
 /// A change that has been worked out, and waits for the user's approval.

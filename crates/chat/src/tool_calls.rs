@@ -8,14 +8,19 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use knowhow_model::{Message, Part, ToolCall};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tracing::Instrument;
 
 use crate::live::Live;
 use crate::stored::all_parts;
 use crate::telemetry::{record_error, tool_span};
-use crate::{Citation, Event, MESSAGE_BYTES, Output, Preview, Question, Tool, ToolError, TurnInfo, images};
+use crate::{
+    Citation, Event, Files, MESSAGE_BYTES, Output, Preview, Question, Role, Tool, ToolError, TurnInfo, images,
+};
 
+/// How long a tool may keep its turn from ending.
+const ENDING: Duration = Duration::from_mins(10);
 const UNANSWERED: &str = "Nobody confirmed this call in time, so it was not run.";
 const TOO_EARLY: &str = "This call wasn't run, as it came together with one that is answered first. Make it again if you still need it.";
 
@@ -25,6 +30,7 @@ pub(crate) struct Toolbox {
     info: TurnInfo,
     confirmation_timeout: Duration,
     is_unattended: AtomicBool,
+    called: Mutex<Vec<Arc<dyn Tool>>>,
 }
 
 pub(crate) struct Called {
@@ -59,7 +65,40 @@ impl Toolbox {
         confirmation_timeout: Option<Duration>,
     ) -> Self {
         let is_unattended = AtomicBool::new(confirmation_timeout.is_none());
-        Self { tools, info, confirmation_timeout: confirmation_timeout.unwrap_or_default(), is_unattended }
+        let confirmation_timeout = confirmation_timeout.unwrap_or_default();
+        Self { tools, info, confirmation_timeout, is_unattended, called: Mutex::default() }
+    }
+
+    pub(crate) fn files(&self) -> &Files {
+        &self.info.files
+    }
+
+    /// Lets each tool that was called end its work, and gives a sentence for each that failed to.
+    pub(crate) async fn end_turn(&self) -> Vec<String> {
+        let (called, mut failures) = (std::mem::take(&mut *self.called.lock()), Vec::new());
+        for tool in called {
+            let ended =
+                tokio::time::timeout(ENDING, guarded(tool.end_turn(Arc::new(self.info.clone())))).await;
+            if let Err(cause) = ended.unwrap_or_else(|_| Err("It took over 10 minutes.".into())) {
+                let name = &tool.spec().name;
+                tracing::warn!("the tool {name} failed at the end of a turn: {cause}");
+                failures.push(match self.info.role {
+                    Role::Guest => "[Some of this turn's work couldn't be finished or saved.]".into(),
+                    _ => format!(
+                        "[The tool {name} couldn't finish its work: {}]",
+                        crate::one_line(&cause, 2000)
+                    ),
+                });
+            }
+        }
+        failures
+    }
+
+    fn note_called(&self, tool: &Arc<dyn Tool>) {
+        let mut called = self.called.lock();
+        if !called.iter().any(|other| Arc::ptr_eq(other, tool)) {
+            called.push(Arc::clone(tool));
+        }
     }
 
     pub(crate) async fn call(&self, call: &ToolCall, live: &Arc<Live>) -> Called {
@@ -88,21 +127,23 @@ impl Toolbox {
             let preview = preview.unwrap_or_else(|| Preview::of_arguments(call));
             self.ask(Question { call: call.clone(), preview }, live).await?;
             if let Some(action) = action {
+                self.note_called(tool);
                 return guarded(action).await;
             }
         } else {
             announce();
         }
+        self.note_called(tool);
         guarded(tool.call(arguments, Arc::clone(info))).await
     }
 
-    fn find(&self, call: &ToolCall) -> Result<(&dyn Tool, Value), String> {
+    fn find(&self, call: &ToolCall) -> Result<(&Arc<dyn Tool>, Value), String> {
         let tool = self.tools.iter().find(|tool| tool.spec().name == call.name);
         let tool = tool.ok_or_else(|| self.no_such_tool(&call.name))?;
         let arguments = call
             .parse_arguments()
             .map_err(|error| format!("The arguments must be a JSON object: {error}."))?;
-        Ok((&**tool, arguments.into()))
+        Ok((tool, arguments.into()))
     }
 
     async fn ask(&self, question: Question, live: &Live) -> Result<(), &'static str> {

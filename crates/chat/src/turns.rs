@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use knowhow_model::{Message, OnDelta, Reply, Request};
+use knowhow_model::{Message, OnDelta, Part, Reply, Request};
 use knowhow_store::{Conflict, Lease, NewMessage, NewPrefix, NewTurn, Store, StoreError};
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
@@ -26,7 +26,7 @@ use crate::run::{End, Run};
 use crate::stored::{Detail, Refused};
 use crate::telemetry::{Metrics, Observation, record_failure, turn_span};
 use crate::tool_calls::Toolbox;
-use crate::{ChatError, Event, Given, Outcome, Seat, Seats, Turn, TurnSpec, images, one_line};
+use crate::{ChatError, Event, Files, Given, Outcome, Seat, Seats, Turn, TurnSpec, images, one_line};
 
 const TITLE_CHARS: usize = 80;
 const MESSAGE_IMAGES: usize = 100;
@@ -126,7 +126,7 @@ impl Chat {
         let admission = self.admit(spec.info.user.id)?;
         images::scale(&mut spec.parts).await;
         let prompt = spec.prompt(|_| true).await?;
-        let TurnSpec { info, model, .. } = spec;
+        let TurnSpec { mut info, model, .. } = spec;
         let (live, profile) = (Arc::new(Live::new(label)), model.profile());
         let conversation = Stored {
             store: self.store.clone(),
@@ -135,6 +135,7 @@ impl Chat {
             model: profile.name.clone(),
             context: profile.context,
         };
+        info.files = Files::new(self.store.clone(), conversation.lease);
         let ((prefix, setup), span) = (prompt.record(profile), turn_span(&info, profile));
         let Some(message) = prompt.request.messages.last().cloned() else {
             unreachable!("a prompt ends with the user's message")
@@ -236,13 +237,19 @@ impl Chat {
         let _ = began.send(Ok(()));
 
         let failed = |error: ChatError| End { halt: Some(error.into()), ..End::default() };
-        let end = tokio::select! {
+        let mut end = tokio::select! {
             biased;
             end = AssertUnwindSafe(run.converse(request)).catch_unwind() => {
                 end.unwrap_or_else(|_| failed(ChatError::Panicked))
             }
             () = self.hold(lease) => failed(ChatError::Superseded),
         };
+        Box::pin(async {
+            // The tools get to end even if the lease is lost.
+            let held = self.hold(lease).then(|()| std::future::pending());
+            tokio::select! { biased; () = run.end_tools(&mut end) => {}, () = held => {} }
+        })
+        .await;
         let outcome = Box::pin(self.finish(&run, end)).await;
         match &outcome {
             Outcome::Answered(answer) => observation.end(Ok(answer.usage)),
@@ -278,18 +285,24 @@ impl Chat {
     async fn finish(&self, run: &Run<Stored>, mut end: End) -> Outcome {
         let (text, replay) = (std::mem::take(&mut end.last.text), std::mem::take(&mut end.last.replay));
         let refused_by = (end.refused == Some(Refused::Images)).then(|| run.conversation.model.clone());
-        let detail = Detail { refused: end.refused, refused_by, ..Detail::default() };
+        let parts = end.files.iter().cloned().map(Part::File).collect();
+        let detail = Detail { parts, refused: end.refused, refused_by, ..Detail::default() };
         let mut last =
             run.conversation.new_message(Message::Assistant { text, calls: Vec::new(), replay }, detail);
         let outcome = run.outcome(&end, last.row.id);
         let (is_answered, has_text) = (matches!(outcome, Outcome::Answered(_)), !last.row.text.is_empty());
         last.row.unfinished = !is_answered;
-        let last = (is_answered || has_text || end.refused.is_some()).then_some(last);
+        let last =
+            (is_answered || has_text || !end.files.is_empty() || end.refused.is_some()).then_some(last);
         let ending = Ending::new(&outcome, *run.tally.lock(), end.refused.is_some());
         let ending = serde_json::to_string(&ending).expect("it is plain data");
         match self.end(run.conversation.lease, last, ending).await {
             Err(error) if is_answered || matches!(outcome, Outcome::Failed(ChatError::CutOff)) => {
                 Outcome::Failed(error.into())
+            }
+            Ok(()) if !end.files.is_empty() => {
+                run.live.push(Event::Delivered(end.files));
+                outcome
             }
             _ => outcome,
         }

@@ -63,9 +63,10 @@ pub use knowhow_catalog::{
     SkillResolver, Snapshot, Source, Unused,
 };
 pub use knowhow_chat::{
-    Addition, Answer, Citation, Context, Event, Exchange, FnTool, Named, Outcome, Output, PrefixChange,
-    Preview, PreviewFormat, Progress, Proposal, Question, Role, SPANS, Seat, Section, SentPrompt, Step,
-    SystemRecord, Timing, Tool, ToolError, ToolResult, Turn, TurnInfo, TurnRecord, TurnStatus,
+    Addition, Answer, Citation, Context, Event, Exchange, FILE_BYTES, Files, FnTool, Named, Outcome, Output,
+    PrefixChange, Preview, PreviewFormat, Progress, Proposal, Question, Role, SPANS, Seat, Section,
+    SentPrompt, Step, SystemRecord, Timing, Tool, ToolError, ToolResult, Turn, TurnInfo, TurnRecord,
+    TurnStatus, WorkspaceChange, WorkspaceFile, numbered_names, safe_name,
 };
 pub use knowhow_model as model;
 pub use knowhow_search::{EmbedError, Embedder, RemoteEmbedder};

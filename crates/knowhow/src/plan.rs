@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use knowhow_catalog::{Entry, FIND_SKILLS, Snapshot};
-use knowhow_chat::{Addition, Named, Output, TurnInfo, TurnSpec};
+use knowhow_chat::{Addition, Files, Named, Output, TurnInfo, TurnSpec};
 use knowhow_model::{Model, Part};
 use knowhow_store::{ConversationRow, SpaceRow};
 use uuid::Uuid;
@@ -105,6 +105,7 @@ impl Caller {
                 conversation_id,
                 message,
                 output: Output::default(),
+                files: Files::default(),
             },
             parts,
             placement: app.placement.unwrap_or(model.profile().placement),

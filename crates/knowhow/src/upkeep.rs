@@ -13,9 +13,10 @@ const KEPT_IDLE: SignedDuration = SignedDuration::from_hours(30 * 24);
 const INTERVAL: Duration = Duration::from_hours(1);
 
 impl Knowhow {
-    /// Removes expired sessions and embeddings now. A running app does so each hour by itself.
+    /// Removes expired sessions, uploads and embeddings now. A running app does so each hour by itself.
     pub async fn remove_expired(&self) -> Result<()> {
         self.0.store.expire_sessions(KEPT_IDLE).await?;
+        self.0.store.expire_blobs().await?;
         self.0.catalog.renew_embeddings().await?;
         Ok(self.0.store.expire_embeddings(KEPT_IDLE).await?)
     }
@@ -32,6 +33,7 @@ async fn run(app: Weak<App>) {
         // The last process may have died between a delete and its scrub.
         store.scrub_soon().await;
         log_failure(store.expire_sessions(KEPT_IDLE).await.map_err(Into::into));
+        log_failure(store.expire_blobs().await.map_err(Into::into));
     }
     loop {
         tokio::time::sleep(INTERVAL).await;

@@ -40,6 +40,20 @@ impl Part {
         part
     }
 
+    /// The file that it is. An image with no name is named for its digest.
+    pub fn as_file(&self) -> Option<File> {
+        match self {
+            Self::File(file) => Some(file.clone()),
+            Self::Image(Image { source: ImageSource::Bytes { original, .. }, name, .. }) => {
+                let extension = original.media_type.trim_start_matches("image/");
+                let name =
+                    name.clone().unwrap_or_else(|| format!("image-{:.8}.{extension}", original.digest));
+                Some(File { name, blob: original.clone() })
+            }
+            Self::Text(_) | Self::Image(_) => None,
+        }
+    }
+
     /// The bytes that it refers to.
     pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
         let (first, second) = match self {
@@ -103,6 +117,9 @@ pub struct Image {
     /// `low`, `high` or `auto`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Its file's name, if it came as a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
 }
 
 /// Where an image's pixels are.
@@ -131,8 +148,11 @@ impl Image {
             None if url::Url::parse(url).ok()?.scheme() == "https" => ImageSource::Link { url: url.into() },
             None => return None,
         };
-        matches!(detail, None | Some("low" | "high" | "auto"))
-            .then(|| Self { source, detail: detail.map(str::to_owned) })
+        matches!(detail, None | Some("low" | "high" | "auto")).then(|| Self {
+            source,
+            detail: detail.map(str::to_owned),
+            name: None,
+        })
     }
 
     /// `None` unless its media type is that of a PNG, JPEG, GIF or WebP.
@@ -140,9 +160,11 @@ impl Image {
         if original.media_type == "image/jpg" {
             original.media_type = "image/jpeg".into();
         }
-        Self::MEDIA_TYPES
-            .contains(&&*original.media_type)
-            .then_some(Self { source: ImageSource::Bytes { original, scaled: None }, detail: None })
+        Self::MEDIA_TYPES.contains(&&*original.media_type).then_some(Self {
+            source: ImageSource::Bytes { original, scaled: None },
+            detail: None,
+            name: None,
+        })
     }
 
     /// The bytes that a model is sent, unless the image is a link.

@@ -129,6 +129,7 @@ impl Store {
         );
         let conversation = statement!("DELETE FROM conversations WHERE id = ?1", id);
         self.write([prefixes, crate::blobs::delete_blobs_of(id), conversation]).await?;
+        self.delete_loose_chunks().await?;
         self.scrub_soon().await;
         Ok(())
     }

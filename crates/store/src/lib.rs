@@ -13,6 +13,7 @@
 mod backend;
 mod backup;
 mod blobs;
+mod chunks;
 mod conversations;
 mod embeddings;
 mod error;
@@ -35,12 +36,14 @@ mod tokens;
 mod turns;
 mod users;
 mod uses;
+mod workspace_files;
 
 use std::sync::Arc;
 
 use backend::Backend;
 pub use backend::{Database, PostgresUrl};
 pub use backup::{BackupError, backup, restore};
+pub use chunks::{BlobError, BlobStream, CHUNK_BYTES, NewBlob};
 pub use conversations::{ConversationFilter, ConversationRow};
 pub use embeddings::EmbeddingRow;
 pub use error::{Conflict, StoreError};
@@ -57,6 +60,7 @@ pub use tokens::TokenRow;
 pub use turns::{Lease, NewTurn};
 pub use users::{OWNER, UserRow};
 pub use uses::UsesRow;
+pub use workspace_files::{WorkspaceChange, WorkspaceFile};
 
 /// A handle on the database. Clones share its connections.
 #[derive(Debug, Clone)]

@@ -52,8 +52,8 @@ row! {
 #[derive(Debug, Clone)]
 pub struct NewMessage {
     pub row: MessageRow,
-    /// By digest.
-    pub blobs: Vec<(String, Arc<[u8]>)>,
+    /// By digest. Those without bytes are stored already.
+    pub blobs: Vec<(String, Option<Arc<[u8]>>)>,
     /// The skills that it quotes. If one of them has been purged, the message isn't stored.
     pub skills: Vec<Uuid>,
 }
@@ -103,6 +103,18 @@ impl Store {
             reader.model,
         ))
         .await
+    }
+
+    /// The user's messages that refer to any blob, oldest first and without their text.
+    pub async fn messages_with_attachments(
+        &self,
+        conversation_id: Uuid,
+    ) -> Result<Vec<MessageRow>, StoreError> {
+        let sql = "SELECT position, id, turn_id, role, agent, created_at, NULL, unfinished, detail, '' FROM messages
+            WHERE conversation_id = ?1 AND role = 'user'
+                AND position IN (SELECT position FROM attachments WHERE conversation_id = ?1)
+            ORDER BY position";
+        self.all(statement!(sql, conversation_id)).await
     }
 
     /// The conversation's messages that refer to a blob.

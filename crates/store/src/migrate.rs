@@ -16,6 +16,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/8_skill_changes.sql"),
     include_str!("migrations/9_parts.sql"),
     include_str!("migrations/10_converted.sql"),
+    include_str!("migrations/11_files.sql"),
 ];
 
 /// The version whose script follows [`converted::convert`].

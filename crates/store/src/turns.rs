@@ -5,7 +5,7 @@ use std::time::Duration;
 use uuid::Uuid;
 
 use crate::sql::{Statement, now, statement};
-use crate::{Conflict, NewMessage, Reader, Store, StoreError, SummaryRow, blobs};
+use crate::{Conflict, NewMessage, Reader, Role, Store, StoreError, SummaryRow, blobs};
 
 /// How much of a first message can be searched for.
 const SEARCHED_CHARS: usize = 1000;
@@ -36,7 +36,7 @@ impl Lease {
     }
 
     /// Renews the lease and adds `message`, if any.
-    fn append(self, message: Option<NewMessage>) -> Vec<Statement> {
+    pub(crate) fn append(self, message: Option<NewMessage>) -> Vec<Statement> {
         let Some(NewMessage { row: message, blobs, skills }) = message else {
             let sql = concat!(
                 "UPDATE conversations SET turn_until = ",
@@ -59,7 +59,7 @@ impl Lease {
             self.turn_id,
             self.micros(),
             message.created_at,
-            message.is_spoken(),
+            message.role != Role::Tool && !(message.text.is_empty() && blobs.is_empty()),
         );
         let insert = statement!(
             "INSERT INTO messages (conversation_id, position, id, turn_id, role, agent, created_at, source, detail, text, unfinished)

@@ -44,6 +44,7 @@ impl Store {
         );
         let user = statement!("DELETE FROM users WHERE id = ?1", id);
         self.write([user, prefixes, crate::blobs::delete_unused_blobs()]).await?;
+        self.delete_loose_chunks().await?;
         self.scrub_soon().await;
         Ok(())
     }

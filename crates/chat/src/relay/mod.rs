@@ -8,7 +8,7 @@ mod source;
 
 use std::time::Duration;
 
-use knowhow_model::ToolCall;
+use knowhow_model::{File, ToolCall};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use mirror::Mirrors;
@@ -37,6 +37,7 @@ enum Relayed {
     Progress(Progress),
     /// Text that has sources is left out and read from its message, so that a purge has no other copy to find.
     ToolResult(ToolResult),
+    Delivered(Vec<File>),
     /// Without a failure, the outcome is read from what the turn stored.
     Ended(Option<Failure>),
 }
@@ -57,6 +58,7 @@ impl From<Event> for Relayed {
             Event::Reasoning(text) => Self::Reasoning(text),
             Event::Confirm(Question { call, preview }) => Self::Confirm(call, preview),
             Event::ToolCall(call) => Self::ToolCall(call),
+            Event::Delivered(files) => Self::Delivered(files),
             Event::Progress(progress) => Self::Progress(progress),
             Event::ToolResult(result) if result.sources.is_empty() => Self::ToolResult(result),
             Event::ToolResult(result) => Self::ToolResult(ToolResult { text: String::new(), ..result }),
@@ -79,6 +81,7 @@ impl Relayed {
             Self::Reasoning(text) => Event::Reasoning(text),
             Self::Confirm(call, preview) => Event::Confirm(Question { call, preview }),
             Self::ToolCall(call) => Event::ToolCall(call),
+            Self::Delivered(files) => Event::Delivered(files),
             Self::Progress(progress) => Event::Progress(progress),
             Self::ToolResult(result) => Event::ToolResult(result),
             Self::Ended(failure) => Event::Ended(Outcome::Failed(match failure? {

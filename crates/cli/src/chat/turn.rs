@@ -137,7 +137,7 @@ impl<'a> View<'a> {
             let Some(event) = event.data.as_deref().map(serde_json::from_str).transpose()? else { continue };
             match event {
                 TurnEvent::Text { text } => self.text(&text)?,
-                TurnEvent::Reasoning { .. } => {}
+                TurnEvent::Reasoning { .. } | TurnEvent::Files { .. } => {}
                 TurnEvent::Confirm { id, preview, .. } => self.ask(id, &preview).await?,
                 TurnEvent::ToolCall { name, arguments, .. } => {
                     self.arguments = arguments;

@@ -71,6 +71,8 @@ pub enum TurnEvent {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         attachments: Vec<Attachment>,
     },
+    /// The files that go with the reply. They come just before the end, however the turn ends.
+    Files { files: Vec<Attachment> },
     /// The reply is stored.
     Answer(TurnAnswer),
     /// The turn failed, or was cancelled.
@@ -106,6 +108,12 @@ impl From<Event> for TurnEvent {
                 let attachments = parts.iter().filter_map(Attachment::of).collect();
                 Self::ToolResult { id: call_id, name, text, is_error, attachments }
             }
+            Event::Delivered(files) => Self::Files {
+                files: files
+                    .into_iter()
+                    .filter_map(|file| Attachment::of(&knowhow::model::Part::File(file)))
+                    .collect(),
+            },
             Event::Ended(outcome) => answer_of(outcome)
                 .map_or_else(|error| Self::Error { error }, |answer| Self::Answer(answer.into())),
         }

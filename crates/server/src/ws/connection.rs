@@ -165,6 +165,7 @@ impl Connection {
             let frame = || events::of_turn(&request_id, &event);
             ready(match event {
                 Event::Ended(_) => Some(News::LastFrame(id, frame())),
+                Event::Delivered(_) => None,
                 Event::Confirm(_) => Some(News::Frame(frame())),
                 Event::Text(_) | Event::Reasoning(_) => streams.then(|| News::Words(frame())),
                 _ => streams.then(|| News::Frame(frame())),

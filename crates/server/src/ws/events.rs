@@ -240,6 +240,7 @@ pub(super) fn of_turn(request_id: &str, event: &Event) -> Message {
         Event::ToolResult(knowhow::ToolResult { call_id, name, text, is_error, .. }) => {
             chunk(name, ToolStep::ToolResult { id: call_id, name, is_error: *is_error, result: text })
         }
+        Event::Delivered(_) => unreachable!("files go in the last frame"),
         Event::Ended(Outcome::Answered(answer)) => Body::EventualResponse {
             status: 200,
             data: Data { request_id, rest: Ending { status: 200, data: Final::of(answer) } },

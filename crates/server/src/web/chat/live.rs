@@ -142,6 +142,7 @@ impl Painter {
                 let line = self.call.take().map(|call| self.thread.call(id, &call, Ok(&result), None));
                 line.map(|line| self.part(line)).into_iter().collect()
             }
+            Event::Delivered(_) => Vec::new(),
             Event::Ended(outcome) => {
                 let stopped = |call| self.part(self.thread.call(id, &call, Err(CallState::Stopped), None));
                 let unanswered = self.call.clone().map(stopped);
