@@ -77,6 +77,16 @@ def say(page, message):
     expect(field).to_have_value("")
 
 
+def drop(page, name, content):
+    """Drops a file on the page, as from a file manager."""
+    script = """([name, bytes]) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+    }"""
+    page.evaluate(script, [name, list(content)])
+
+
 def settle(page):
     expect(button(page, "Send")).to_be_visible()
 

@@ -154,9 +154,7 @@ def test_a_refused_or_failed_turn_says_why_and_keeps_the_message(app, actor, pag
 def test_an_image_and_the_chosen_agent_go_with_the_message(app, actor, page):
     app.restart('default_agent = "north"\n[agents.north]\n[agents.south]\ninstructions = "You are south."')
     app.open(page, "/")
-    files = page.locator("#image-files")
-    files.set_input_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"words"})
-    expect(page.locator("#composer .refusal")).to_contain_text("notes.txt isn't a PNG")
+    files = page.locator("#attach-files")
     files.set_input_files({"name": "screen.png", "mimeType": "image/png", "buffer": page.screenshot()})
     expect(page.locator("#attachments img")).to_be_visible()
     page.get_by_label("Agent").select_option("south")
@@ -174,7 +172,7 @@ def test_an_image_and_the_chosen_agent_go_with_the_message(app, actor, page):
 def test_send_again_takes_the_images_along(actor, page):
     actor.will(400)
     screen = {"name": "screen.png", "mimeType": "image/png", "buffer": page.screenshot()}
-    page.locator("#image-files").set_input_files(screen)
+    page.locator("#attach-files").set_input_files(screen)
     expect(page.locator("#attachments img")).to_be_visible()
     say(page, "Look")
     button(page, "Send again").click()

@@ -6,6 +6,7 @@ use knowhow_model::{Message, Model, Request, Stop, Usage};
 use knowhow_store::{MessageRow, Role, StoreError, SummaryRow};
 
 use crate::history::History;
+use crate::showing::Showing;
 use crate::stored::{Detail, Refused};
 use crate::tokens::{MESSAGE_TOKENS, part_tokens, tokens};
 use crate::{ChatError, fenced};
@@ -18,6 +19,7 @@ const MOST_POINTERS: usize = 50;
 pub(crate) struct Compaction<'a> {
     pub(crate) model: &'a dyn Model,
     pub(crate) agent: &'a str,
+    pub(crate) showing: &'a Showing,
     /// The tokens that the model holds.
     pub(crate) context: usize,
     /// The tokens of the prompt that aren't history.
@@ -77,6 +79,9 @@ impl Compaction<'_> {
             let detail = Detail::of(row)?;
             let calls: usize = detail.calls.iter().map(|call| tokens(&call.arguments)).sum();
             total += MESSAGE_TOKENS + tokens(&row.text) + calls + part_tokens(&detail.parts);
+            if row.role == Role::User {
+                total += self.showing.tokens(&detail.parts);
+            }
             if row.role == Role::User && total <= room {
                 (kept, end) = (total, at);
             }
@@ -94,7 +99,13 @@ impl Compaction<'_> {
             let (detail, text) = (Detail::of(row)?, &row.text);
             match row.role {
                 Role::User if detail.parts.is_empty() => lines.push(format!("User: {text}")),
-                Role::User => lines.push(format!("User, with images: {text}")),
+                Role::User if detail.parts.iter().all(|part| part.image().is_some()) => {
+                    lines.push(format!("User, with images: {text}"));
+                }
+                Role::User => {
+                    let names: Vec<_> = detail.files().into_iter().map(|file| file.name).collect();
+                    lines.push(format!("User, with the files {}: {text}", names.join(", ")));
+                }
                 Role::Assistant if detail.refused == Some(Refused::Message) => lines.truncate(turn_start),
                 Role::Assistant => {
                     lines.extend((!text.is_empty()).then(|| format!("Agent {}: {text}", row.agent)));

@@ -5,6 +5,7 @@ use knowhow_store::{Conflict, Lease, NewMessage, Reader, Store, StoreError};
 
 use crate::compaction::Compaction;
 use crate::history::{History, Reads};
+use crate::showing::Showing;
 use crate::stored::Detail;
 use crate::tokens::{message_tokens, request_tokens};
 use crate::{ChatError, Citation, PURGED, images};
@@ -58,6 +59,7 @@ pub(crate) struct Stored {
     pub(crate) model: String,
     /// How many tokens the model holds.
     pub(crate) context: usize,
+    pub(crate) showing: Showing,
 }
 
 impl Stored {
@@ -89,6 +91,7 @@ impl Conversation for Stored {
         let (messages, reads) = self.earlier().await?.0.seen_by(self.reader())?;
         let history = messages.len();
         request.messages.splice(..0, messages);
+        Box::pin(self.showing.show(&self.store, &mut request.messages)).await?;
         Ok(Draft { request, history, reads })
     }
 
@@ -118,8 +121,14 @@ impl Conversation for Stored {
     ) -> Result<bool, ChatError> {
         let fixed = request_tokens(&draft.request) - message_tokens(&draft.request.messages[..draft.history]);
         let (earlier, position) = self.earlier().await?;
-        let compaction =
-            Compaction { model: *model, agent: &self.agent, context, fixed, on_usage: *on_usage };
+        let compaction = Compaction {
+            model: *model,
+            agent: &self.agent,
+            showing: &self.showing,
+            context,
+            fixed,
+            on_usage: *on_usage,
+        };
         let Some(summary) = compaction.summarize(earlier, position).await? else { return Ok(false) };
         self.store.add_summary(self.lease, self.reader(), summary).await?;
 
@@ -129,6 +138,7 @@ impl Conversation for Stored {
         let is_user = |message: &Message| matches!(message, Message::User { .. });
         let opening = draft.request.messages.iter().rposition(is_user).unwrap_or_default();
         let start = messages.iter().rposition(is_user).unwrap_or_default();
+        self.showing.show(&self.store, &mut messages[..start]).await?;
         messages.splice(start..=start, draft.request.messages.drain(draft.history..=opening));
         (draft.request.messages, draft.history, draft.reads) = (messages, start, reads);
         Ok(true)

@@ -10,6 +10,14 @@ pub enum ChatError {
     MessageTooLong(usize),
     #[error("A message holds at most 100 images, and this one has {0}.")]
     TooManyImages(usize),
+    #[error("A message holds at most 100 files, and this one has {0}.")]
+    TooManyFiles(usize),
+    #[error("{0} is over the limit of 100 MB for a file.")]
+    FileTooLarge(String),
+    #[error("{name} wasn't stored: {cause}.")]
+    UnreadableFile { name: String, cause: String },
+    #[error("{0} wasn't uploaded to this conversation, or has waited for over a day. Attach it again.")]
+    NoUpload(String),
     #[error("This conversation has a turn in progress. Wait for it to end, or cancel it.")]
     TurnInProgress,
     #[error("The turn was held up for so long that its conversation went on without it.")]

@@ -53,6 +53,7 @@ pub enum Outcome {
 /// A turn's reply.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Answer {
+    pub conversation_id: Uuid,
     pub turn_id: Uuid,
     /// The id of its last message.
     pub message_id: Uuid,

@@ -1,6 +1,6 @@
 //! Stored turns, as a chat window shows them.
 
-use knowhow_model::{Part, ToolCall};
+use knowhow_model::{File, Part, ToolCall};
 use knowhow_store::{MessageRow, Role, SourceId, StoreError};
 use uuid::Uuid;
 
@@ -20,6 +20,8 @@ pub struct Exchange {
     /// What came with it. The bytes of images and files aren't loaded.
     pub parts: Vec<Part>,
     pub steps: Vec<Step>,
+    /// What was delivered with the reply, without the bytes.
+    pub files: Vec<File>,
 }
 
 /// A part of a reply.
@@ -43,7 +45,15 @@ impl Exchange {
             let detail = Detail::of(&row)?;
             if row.role == Role::User {
                 let MessageRow { turn_id: id, position, agent, text: message, .. } = row;
-                exchanges.push(Self { id, position, agent, message, parts: detail.parts, steps: Vec::new() });
+                exchanges.push(Self {
+                    id,
+                    position,
+                    agent,
+                    message,
+                    parts: detail.parts,
+                    steps: Vec::new(),
+                    files: Vec::new(),
+                });
             } else if let Some(exchange) = exchanges.last_mut() {
                 exchange.add(row, detail);
             }
@@ -53,6 +63,7 @@ impl Exchange {
 
     fn add(&mut self, row: MessageRow, Detail { calls, call_id, is_error, parts, sources, .. }: Detail) {
         if row.role == Role::Assistant {
+            self.files.extend(parts.iter().filter_map(Part::as_file));
             self.steps.extend((!row.text.is_empty()).then_some(Step::Said(row.text)));
             self.steps.extend(calls.into_iter().map(|call| Step::Called {
                 call,

@@ -15,6 +15,7 @@ pub(crate) struct Prompt {
     pub(crate) tools: Vec<Arc<dyn Tool>>,
     /// Its messages are this turn's, and the history goes before them.
     pub(crate) request: Request,
+    pub(crate) attachments_folder: Option<String>,
     placement: Placement,
     this_turn: Vec<TurnText>,
     system_record: Option<Arc<SystemRecord>>,
@@ -29,7 +30,10 @@ impl Prompt {
         let (mut tools, mut this_turn, mut system_record) = (Vec::new(), Vec::new(), None);
         let (mut system, mut instructions, mut preface) = (Vec::new(), Vec::new(), Vec::new());
         let some = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let mut attachments_folder = None;
         for addition in additions {
+            let folder = addition.attachments_folder.filter(|_| !addition.tools.is_empty());
+            attachments_folder = folder.or(attachments_folder);
             system.extend(some(addition.system));
             system_record = addition.system_record.or(system_record);
             tools.extend(addition.tools);
@@ -67,7 +71,7 @@ impl Prompt {
             }
         }
         request.messages.push(Message::User { preface, parts });
-        Ok(Self { tools, request, placement, this_turn, system_record })
+        Ok(Self { tools, request, attachments_folder, placement, this_turn, system_record })
     }
 
     /// What is stored of it: its prefix, and its setup as JSON.

@@ -15,7 +15,7 @@ use crate::loop_guard::LoopGuard;
 use crate::stored::Refused;
 use crate::tokens::{check_fit, request_tokens};
 use crate::tool_calls::{Called, Toolbox, give_unique_ids};
-use crate::{Answer, ChatError, Event, Outcome, STEP_CALLS, ToolResult, images};
+use crate::{Answer, ChatError, Event, Outcome, STEP_CALLS, ToolResult, images, showing};
 
 /// A prompt that takes this much of the context is compacted. The rest is for the answer, and for a poor estimate.
 const FULL_PERCENT: usize = 80;
@@ -85,7 +85,7 @@ impl<C: Conversation> Run<C> {
                 None => end.said.push(more),
             }
         }
-        end.files = self.toolbox.files().take_delivered();
+        end.files = self.toolbox.info.files.take_delivered();
     }
 
     pub(crate) fn outcome(&self, end: &End, message_id: uuid::Uuid) -> Outcome {
@@ -97,6 +97,7 @@ impl<C: Conversation> Run<C> {
             (None, Stop::Finished) => {
                 let (turn_id, usage) = (self.live.id, self.tally.lock().usage);
                 Outcome::Answered(Answer {
+                    conversation_id: self.toolbox.info.conversation_id,
                     turn_id,
                     message_id,
                     parts: end.said.clone(),
@@ -203,6 +204,14 @@ impl<C: Conversation> Run<C> {
         refits: &mut usize,
     ) -> Result<bool, ChatError> {
         let blame = error.blame();
+        // Servers have many words for a PDF that is damaged, locked or has too many pages.
+        let may_be_pdf = blame != Some(Blame::Images)
+            && matches!(error, ModelError::Status { status: 400 | 413 | 422, .. })
+            || matches!(error, ModelError::ContextFull(_));
+        if may_be_pdf && showing::leave_out_pdfs(&mut draft.request.messages) {
+            tracing::warn!("a turn goes on without its PDFs: {error}");
+            return Ok(true);
+        }
         if matches!(blame, Some(Blame::Images | Blame::Size)) {
             // A link that has gone dead is the likeliest cause.
             let is_link = |image: &Image| blame == Some(Blame::Images) && image.sent().is_none();

@@ -1,6 +1,6 @@
 //! Estimates the size of a prompt.
 
-use knowhow_model::{Message, ModelError, Part, Profile, Request};
+use knowhow_model::{File, Message, ModelError, Part, Profile, Request};
 
 pub(crate) const MESSAGE_TOKENS: usize = 4;
 const IMAGE_TOKENS: usize = 1500;
@@ -16,10 +16,16 @@ pub(crate) fn tokens(text: &str) -> usize {
     (ascii * 2).div_ceil(7) + other
 }
 
+/// A guess, as its pages aren't counted. A server that finds it too long says so.
+pub(crate) fn pdf_tokens(file: &File) -> usize {
+    (file.blob.size / 10).clamp(IMAGE_TOKENS, 20 * IMAGE_TOKENS)
+}
+
 pub(crate) fn part_tokens(parts: &[Part]) -> usize {
     let size = |part: &Part| match part {
         Part::Text(text) => tokens(text),
         Part::Image(_) => IMAGE_TOKENS,
+        Part::File(file) if file.is_pdf() && file.blob.bytes.is_some() => pdf_tokens(file),
         Part::File(file) => tokens(&file.note()),
     };
     parts.iter().map(size).sum()

@@ -16,7 +16,7 @@ use crate::live::Live;
 use crate::stored::all_parts;
 use crate::telemetry::{record_error, tool_span};
 use crate::{
-    Citation, Event, Files, MESSAGE_BYTES, Output, Preview, Question, Role, Tool, ToolError, TurnInfo, images,
+    Citation, Event, MESSAGE_BYTES, Output, Preview, Question, Role, Tool, ToolError, TurnInfo, images,
 };
 
 /// How long a tool may keep its turn from ending.
@@ -27,7 +27,7 @@ const TOO_EARLY: &str = "This call wasn't run, as it came together with one that
 /// One turn's tools.
 pub(crate) struct Toolbox {
     tools: Vec<Arc<dyn Tool>>,
-    info: TurnInfo,
+    pub(crate) info: TurnInfo,
     confirmation_timeout: Duration,
     is_unattended: AtomicBool,
     called: Mutex<Vec<Arc<dyn Tool>>>,
@@ -67,10 +67,6 @@ impl Toolbox {
         let is_unattended = AtomicBool::new(confirmation_timeout.is_none());
         let confirmation_timeout = confirmation_timeout.unwrap_or_default();
         Self { tools, info, confirmation_timeout, is_unattended, called: Mutex::default() }
-    }
-
-    pub(crate) fn files(&self) -> &Files {
-        &self.info.files
     }
 
     /// Lets each tool that was called end its work, and gives a sentence for each that failed to.

@@ -23,10 +23,11 @@ use crate::live::Live;
 use crate::record::Ending;
 use crate::relay::{Mirrors, Source, TICK};
 use crate::run::{End, Run};
+use crate::showing::Showing;
 use crate::stored::{Detail, Refused};
 use crate::telemetry::{Metrics, Observation, record_failure, turn_span};
 use crate::tool_calls::Toolbox;
-use crate::{ChatError, Event, Files, Given, Outcome, Seat, Seats, Turn, TurnSpec, images, one_line};
+use crate::{ChatError, Event, Files, Given, Outcome, Seat, Seats, Turn, TurnSpec, images, intake, one_line};
 
 const TITLE_CHARS: usize = 80;
 const MESSAGE_IMAGES: usize = 100;
@@ -116,7 +117,7 @@ impl Chat {
         mut spec: TurnSpec,
         label: Option<String>,
     ) -> Result<Turn, ChatError> {
-        if spec.info.message.trim().is_empty() {
+        if spec.info.message.trim().is_empty() && spec.parts.iter().flat_map(Part::blobs).next().is_none() {
             return Err(ChatError::EmptyMessage);
         }
         let count = spec.parts.iter().filter(|part| part.image().is_some()).count();
@@ -125,6 +126,12 @@ impl Chat {
         }
         let admission = self.admit(spec.info.user.id)?;
         images::scale(&mut spec.parts).await;
+        if spec.parts.iter().any(|part| matches!(part, Part::File(_))) {
+            Box::pin(intake::take_in(&self.store, spec.info.conversation_id, &mut spec.parts)).await?;
+        }
+        let first_file =
+            spec.parts.iter().find_map(Part::as_file).filter(|_| spec.info.message.trim().is_empty());
+        let title = one_line(first_file.as_ref().map_or(&spec.info.message, |file| &file.name), TITLE_CHARS);
         let prompt = spec.prompt(|_| true).await?;
         let TurnSpec { mut info, model, .. } = spec;
         let (live, profile) = (Arc::new(Live::new(label)), model.profile());
@@ -134,6 +141,11 @@ impl Chat {
             agent: info.agent.name.clone(),
             model: profile.name.clone(),
             context: profile.context,
+            showing: Showing {
+                folder: prompt.attachments_folder.clone(),
+                context: profile.context,
+                takes_pdfs: profile.takes_pdfs,
+            },
         };
         info.files = Files::new(self.store.clone(), conversation.lease);
         let ((prefix, setup), span) = (prompt.record(profile), turn_span(&info, profile));
@@ -141,7 +153,7 @@ impl Chat {
             unreachable!("a prompt ends with the user's message")
         };
         let turn = NewTurn {
-            title: one_line(&info.message, TITLE_CHARS),
+            title,
             message: conversation.new_message(message, Detail::default()),
             prefix: prefix.row.digest.clone(),
             setup,

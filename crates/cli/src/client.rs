@@ -78,7 +78,7 @@ impl Client {
     pub(crate) fn call_outside_api(&self, method: Method, parts: &[&str]) -> Call<'_> {
         let mut url = self.base.clone();
         url.path_segments_mut().expect("an http URL has a path").pop_if_empty().extend(parts);
-        Call { client: self, url, request: Request::builder().method(method), body: Vec::new() }
+        Call { client: self, url, request: Request::builder().method(method), body: Vec::new().into() }
     }
 
     pub(crate) fn get(&self, parts: &[&str]) -> Call<'_> {
@@ -136,7 +136,7 @@ pub(crate) struct Call<'a> {
     client: &'a Client,
     url: Url,
     request: axum::http::request::Builder,
-    body: Vec<u8>,
+    body: reqwest::Body,
 }
 
 impl Call<'_> {
@@ -147,11 +147,12 @@ impl Call<'_> {
     }
 
     pub(crate) fn with(self, body: &impl Serialize) -> Self {
-        let body = serde_json::to_vec(body).expect("a body is plain data");
+        let body = serde_json::to_vec(body).expect("a body is plain data").into();
         Self { request: self.request.header(CONTENT_TYPE, "application/json"), body, ..self }
     }
 
-    pub(crate) fn upload(self, body: Vec<u8>) -> Self {
+    pub(crate) fn upload(self, body: impl Into<reqwest::Body>) -> Self {
+        let body = body.into();
         Self { request: self.request.header(CONTENT_TYPE, "application/octet-stream"), body, ..self }
     }
 
@@ -173,7 +174,7 @@ impl Call<'_> {
         Ok(match &self.client.transport {
             Transport::Local { router, .. } => {
                 let response =
-                    router.clone().oneshot(request.body(axum::body::Body::from(self.body))?).await?;
+                    router.clone().oneshot(request.body(axum::body::Body::new(self.body))?).await?;
                 Response::from(response.map(|body| reqwest::Body::wrap_stream(body.into_data_stream())))
             }
             Transport::Remote { http, token } => {

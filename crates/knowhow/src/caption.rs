@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{SAVE_SKILL, SkillName};
 
 const NAME_CHARS: usize = 130;
+const BASH: &str = "bash";
 
 /// Where a tool call stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +55,7 @@ impl Caption {
             FIND_SKILLS => {
                 (["Searching", "Searched", "search"], format!("the skills for “{}”", text("query")))
             }
+            BASH if arguments["command"].is_string() => (["Running", "Ran", "run"], text("command")),
             _ => (["Running", "Used", "use"], one_line(tool, 64)),
         };
         let text = match state {
@@ -64,5 +66,41 @@ impl Caption {
         };
         let skill = matches!(tool, READ_SKILL | SAVE_SKILL).then_some(name);
         Self { text, skill, is_complete: crate::OWN_TOOLS.contains(&tool) && state != CallState::Failed }
+    }
+}
+
+/// A call of `bash`, which is shown as a command with its output.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CommandRun<'a> {
+    /// All of it.
+    pub command: &'a str,
+    /// What it printed, as the model was given it.
+    pub output: &'a str,
+    /// How it ended, such as `Exit code 0` or the limit that stopped it. One that never ran or hasn't ended has none.
+    pub ending: Option<&'a str>,
+    /// Whether it ended in any other way than with exit code 0.
+    pub has_failed: bool,
+    /// The state for its [`Caption`]: a command that failed has still run.
+    pub state: CallState,
+}
+
+impl<'a> CommandRun<'a> {
+    /// `None` for a call of any other tool. `result` is empty until there is one.
+    pub fn of(tool: &str, arguments: &'a Value, result: &'a str, state: CallState) -> Option<Self> {
+        let command = arguments["command"].as_str().filter(|_| tool == BASH)?;
+        let result = result.trim_end();
+        let (before, last) = result.rsplit_once('\n').unwrap_or(("", result));
+        let ending = last.strip_prefix('[').and_then(|last| last.strip_suffix(']'));
+        if ending.is_some_and(|ending| ending.starts_with("Exit code ") || ending.starts_with("Stopped: ")) {
+            return Some(Self {
+                command,
+                output: before.trim_end(),
+                ending,
+                has_failed: true,
+                state: CallState::Done,
+            });
+        }
+        let ending = (state == CallState::Done).then_some("Exit code 0");
+        Some(Self { command, output: result, ending, has_failed: state == CallState::Failed, state })
     }
 }

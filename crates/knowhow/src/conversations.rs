@@ -4,9 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{Caller, Code, Error, Page, PageRequest, Result, Right, Role};
+use crate::{Attachment, Caller, Code, Error, Page, PageRequest, Result, Right, Role};
 
 const TITLE_CHARS: usize = 200;
+/// An export is put together in memory.
+const EXPORTED_FILE_BYTES: usize = 32 << 20;
 const QUERY_BYTES: usize = 1000;
 
 /// A conversation. It belongs to the user who began it.
@@ -43,6 +45,9 @@ pub struct ChatMessage {
     pub agent: String,
     /// A user's text is exactly what was typed.
     pub text: String,
+    /// The files and images that were attached to it, or delivered with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Attachment>,
     /// Set for a reply that was stopped or broke off. Its turn's record says why.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unfinished: bool,
@@ -110,8 +115,9 @@ impl From<MessageRow> for ChatMessage {
             knowhow_store::Role::Assistant => Speaker::Agent,
             knowhow_store::Role::Tool => Speaker::Tool,
         };
+        let files = knowhow_chat::files_of(&row).into_iter().map(Attachment::from).collect();
         let MessageRow { id, agent, text, unfinished, created_at, .. } = row;
-        Self { id, role, agent, text, unfinished, detail: None, created_at }
+        Self { id, role, agent, text, files, unfinished, detail: None, created_at }
     }
 }
 
@@ -171,9 +177,15 @@ impl Caller {
     pub async fn export_conversation(&self, id: Uuid) -> Result<Transcript> {
         let (conversation, records) = (self.conversation(id).await?, self.records(id).await?);
         let (sees_work, mut messages) = (self.may(Right::SeeAgentWork), Vec::new());
-        for row in self.app.store.history(id).await?.into_iter().filter(|row| sees_work || row.is_spoken()) {
+        let mut room = EXPORTED_FILE_BYTES;
+        let is_spoken = |row: &MessageRow| {
+            row.role != knowhow_store::Role::Tool
+                && !(row.text.is_empty() && knowhow_chat::files_of(row).is_empty())
+        };
+        for row in self.app.store.history(id).await?.into_iter().filter(|row| sees_work || is_spoken(row)) {
             let has_detail = row.detail.is_some() && (sees_work || row.role == knowhow_store::Role::User);
-            let detail = if has_detail { Some(records.exported_detail(&row).await?) } else { None };
+            let detail =
+                if has_detail { Some(records.exported_detail(&row, &mut room).await?) } else { None };
             messages.push(ChatMessage { detail, ..row.into() });
         }
         Ok(Transcript { conversation, messages })

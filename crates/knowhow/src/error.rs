@@ -120,9 +120,13 @@ impl From<ActionError> for Error {
 impl From<ChatError> for Error {
     fn from(error: ChatError) -> Self {
         let code = match error {
-            ChatError::EmptyMessage | ChatError::MessageTooLong(_) | ChatError::TooManyImages(_) => {
-                Code::ValidationError
-            }
+            ChatError::EmptyMessage
+            | ChatError::MessageTooLong(_)
+            | ChatError::TooManyImages(_)
+            | ChatError::TooManyFiles(_)
+            | ChatError::FileTooLarge(_)
+            | ChatError::UnreadableFile { .. } => Code::ValidationError,
+            ChatError::NoUpload(_) => Code::FileNotFound,
             ChatError::TurnInProgress => Code::TurnInProgress,
             ChatError::TooManySteps => Code::ToolStepLimit,
             ChatError::CutOff => Code::ModelCutOff,

@@ -34,6 +34,7 @@ mod connect;
 mod conversations;
 mod defaults;
 mod error;
+mod files;
 mod operations;
 mod page;
 mod plan;
@@ -52,11 +53,12 @@ pub use agent::{Agent, AgentInfo};
 pub use app::Knowhow;
 pub use async_trait::async_trait;
 pub use builder::{Builder, OWN_TOOLS, StartError};
-pub use caption::{CallState, Caption};
+pub use caption::{CallState, Caption, CommandRun};
 pub use connect::*;
 pub use conversations::{ChatMessage, Conversation, ConversationQuery, Speaker, Transcript};
 pub use defaults::planning;
 pub use error::{Code, Error, Result};
+pub use files::{Attachment, FileStream, check_file_size};
 pub use knowhow_catalog::{
     Action, DirSkillResolver, Entry, FIND_SKILLS, ImportItem, ImportOptions, ImportOutcome, ImportReport,
     ListForm, Listed, NewFile, NewSkill, OnConflict, Origin, READ_SKILL, SkillId, SkillList, SkillPatch,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use knowhow_chat::{Exchange, Records, SentPrompt, Step, TurnRecord};
-use knowhow_model::{File, Usage};
+use knowhow_model::Usage;
 use uuid::Uuid;
 
 use crate::{Caller, Code, Error, Page, PageRequest, Result, Right};
@@ -54,13 +54,6 @@ impl Caller {
         let remake = |sources: Vec<_>, is_named| async move { catalog.section(&sources, is_named).await };
         let prompt = records.prompt(turn, remake).await?;
         prompt.ok_or_else(|| no_such_turn(turn))
-    }
-
-    /// An image or a file of a conversation, by its digest. A guest gets only those that they sent.
-    pub async fn attachment(&self, conversation: Uuid, digest: &str) -> Result<File> {
-        let file =
-            self.records(conversation).await?.attachment(digest, !self.may(Right::SeeAgentWork)).await?;
-        file.ok_or_else(|| Error::new(Code::FileNotFound, "This conversation has no such file."))
     }
 
     async fn turn_records(&self, conversation: Uuid) -> Result<Vec<TurnRecord>> {

@@ -1,5 +1,5 @@
 use knowhow_chat::{Answer, Outcome, Turn};
-use knowhow_model::{Image, Part};
+use knowhow_model::{File, Image, Part};
 use uuid::Uuid;
 
 use crate::plan::{Plan, PlanRequest, Purpose, given};
@@ -18,6 +18,8 @@ pub struct Input {
     pub model: Option<String>,
     /// Stored with the text.
     pub images: Vec<Image>,
+    /// Stored with the text, which may then be empty. Each has its bytes, or is from [`Caller::upload`].
+    pub files: Vec<File>,
     /// What [`Turn::label`] gives to everyone who follows the turn.
     pub label: Option<String>,
 }
@@ -34,6 +36,13 @@ impl Input {
         Self { skill: Some(name.into()), ..self }
     }
 
+    /// Attaches a file.
+    #[must_use]
+    pub fn file(mut self, file: File) -> Self {
+        self.files.push(file);
+        self
+    }
+
     /// Says who answers this turn.
     #[must_use]
     pub fn agent(self, name: impl Into<String>) -> Self {
@@ -46,13 +55,14 @@ impl Caller {
     /// nothing is stored.
     pub async fn send(&self, conversation: Uuid, input: Input) -> Result<Turn> {
         let conversation = self.own_conversation(conversation).await?;
-        let Input { text, skill, agent, model, images, label } = input;
+        let Input { text, skill, agent, model, images, files, label } = input;
+        let attached = images.into_iter().map(Part::Image).chain(files.into_iter().map(Part::File));
         let request = PlanRequest {
             agent: self.agent(given(agent.as_deref()).unwrap_or(&conversation.agent))?,
             purpose: Purpose::Stored(conversation),
             model: model.as_deref(),
             skill: skill.as_deref(),
-            message: [Part::Text(text)].into_iter().chain(images.into_iter().map(Part::Image)).collect(),
+            message: [Part::Text(text)].into_iter().chain(attached).collect(),
         };
         let Plan { spec, skills } = self.plan(request).await?;
         let turn = self.app.chat.start(spec, label).await?;

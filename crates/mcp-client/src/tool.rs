@@ -37,8 +37,22 @@ impl knowhow::Tool for McpTool {
         let is_error = result.is_error == Some(true);
         let (mut text, attachments) = parts_of(result);
         // The call has taken effect, so a part that doesn't fit mustn't turn it into a failure.
-        let refusals: Vec<_> =
-            attachments.into_iter().filter_map(|part| turn.output.attach(part).err()).collect();
+        let mut refusals = Vec::new();
+        for part in attachments {
+            // A file is for the user. A picture with no name, such as a screenshot, is only for the model.
+            let file = part.as_file().filter(|_| part.image().is_none_or(|image| image.name.is_some()));
+            if let Some(file) = file.filter(|_| turn.files.is_available() && !is_error) {
+                let note = format!("\n\n[{:?} goes to the user with your reply.]", file.name);
+                match turn.files.deliver(file).await {
+                    Ok(()) => text.push_str(&note),
+                    Err(reason) => refusals.push(reason),
+                }
+                if part.image().is_none() {
+                    continue;
+                }
+            }
+            refusals.extend(turn.output.attach(part).err());
+        }
         if let Some(reason) = refusals.first() {
             text = format!("{text}\n\n[{} of its images and files are left out. {reason}]", refusals.len());
         }
@@ -84,15 +98,18 @@ fn allowed(name: &str) -> String {
 fn parts_of(result: CallToolResult) -> (String, Vec<Part>) {
     let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
     let unreadable = || Part::Text("[Content that can't be read.]".to_owned());
-    let binary = |name: &str, media_type: &str, digits: &str| {
+    let binary = |name: Option<String>, media_type: &str, digits: &str| {
         let Some(blob) = Blob::from_base64(media_type, digits) else { return unreadable() };
-        Image::from_blob(blob.clone())
-            .map_or_else(|| Part::File(File { name: name.into(), blob }), Part::Image)
+        match Image::from_blob(blob.clone()) {
+            Some(image) => Part::Image(Image { name, ..image }),
+            // Such as `audio.wav`.
+            None => Part::File(File { name: name.unwrap_or_else(|| media_type.replace('/', ".")), blob }),
+        }
     };
     let part = |block| match block {
         ContentBlock::Text(block) => Part::Text(block.text),
-        ContentBlock::Image(image) => binary("image", &image.mime_type, &image.data),
-        ContentBlock::Audio(audio) => binary("audio", &audio.mime_type, &audio.data),
+        ContentBlock::Image(image) => binary(None, &image.mime_type, &image.data),
+        ContentBlock::Audio(audio) => binary(None, &audio.mime_type, &audio.data),
         ContentBlock::ResourceLink(link) => Part::Text(format!("[A link to {}: {}]", link.name, link.uri)),
         ContentBlock::Resource(embedded) => match embedded.resource {
             ResourceContents::TextResourceContents { uri, text, .. } => {
@@ -101,7 +118,7 @@ fn parts_of(result: CallToolResult) -> (String, Vec<Part>) {
             ResourceContents::BlobResourceContents { uri, blob, mime_type, .. } => {
                 let name = uri.rsplit(['/', ':']).find(|name| !name.is_empty()).unwrap_or("file");
                 binary(
-                    &format!("{name:.200}"),
+                    Some(knowhow::safe_name(&percent_encoding::percent_decode_str(name).decode_utf8_lossy())),
                     mime_type.as_deref().unwrap_or("application/octet-stream"),
                     &blob,
                 )

@@ -187,7 +187,7 @@ impl Image {
     }
 }
 
-/// A file of any kind. A model is told its name and size, and people can download it.
+/// A file of any kind. People can download it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct File {
     pub name: String,
@@ -196,6 +196,15 @@ pub struct File {
 }
 
 impl File {
+    /// Its media type is taken from its name, once it is attached or delivered.
+    pub fn new(name: impl Into<String>, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self { name: name.into(), blob: Blob::new("application/octet-stream", bytes) }
+    }
+
+    pub fn is_pdf(&self) -> bool {
+        self.blob.media_type == "application/pdf"
+    }
+
     /// What a model is told of it.
     pub fn note(&self) -> String {
         format!("[A file of {} bytes, named {:?}.]", self.blob.size, self.name)

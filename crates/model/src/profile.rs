@@ -19,6 +19,8 @@ pub struct Profile {
     pub drops_overflow: bool,
     /// If not, a note stands for each image, and their bytes aren't loaded.
     pub takes_images: bool,
+    /// Whether a PDF in a user's message is sent as it is.
+    pub takes_pdfs: bool,
 }
 
 impl Profile {
@@ -33,6 +35,7 @@ impl Profile {
             context: crate::table::Known::of("").context,
             drops_overflow: false,
             takes_images: true,
+            takes_pdfs: false,
         }
     }
 }

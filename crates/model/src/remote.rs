@@ -87,6 +87,7 @@ impl RemoteModel {
         }
         let is_direct = matches!(api, Api::Anthropic | Api::Responses);
         let honours_later_system = known.has(LATER_SYSTEM) && (is_direct || !model.contains("claude"));
+        let takes_images = spec.images.unwrap_or(!known.has(NO_IMAGES));
         let profile = Profile {
             name: spec.name.unwrap_or_else(|| spec.model.clone()),
             provider: match api {
@@ -105,7 +106,8 @@ impl RemoteModel {
             }),
             context: spec.context.unwrap_or(if api == Api::Ollama { OLLAMA_CONTEXT } else { known.context }),
             drops_overflow: api == Api::Ollama,
-            takes_images: spec.images.unwrap_or(!known.has(NO_IMAGES)),
+            takes_images,
+            takes_pdfs: takes_images && (is_direct || api == Api::OpenRouter),
         };
         let silence = Duration::from_secs(spec.timeout.unwrap_or(SILENCE_SECONDS));
         let transport =
@@ -181,10 +183,12 @@ impl Wire {
             Message::User { preface, .. } => preface,
             Message::Tool { .. } => &[],
         };
+        let is_users = matches!(message, Message::User { .. });
         let part = |part: &'a Part| match part {
             Part::Text(text) => Content::Text(text.into()),
             Part::Image(image) if self.takes_images => Content::Image(image),
             Part::Image(_) => Content::Text("[An image, which you can't see.]".into()),
+            Part::File(file) if is_users && file.is_pdf() && file.blob.bytes.is_some() => Content::Pdf(file),
             Part::File(file) => Content::Text(file.note().into()),
         };
         preface
@@ -199,6 +203,7 @@ impl Wire {
 pub(crate) enum Content<'a> {
     Text(Cow<'a, str>),
     Image(&'a Image),
+    Pdf(&'a crate::File),
 }
 
 impl Content<'_> {

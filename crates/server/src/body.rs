@@ -1,13 +1,17 @@
 //! Reads a request's body, within limits on its size and its time. No route reads one in any other way.
 
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::StatusCode;
-use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream, StreamExt};
 use knowhow::{Caller, Code, Error, Permission};
 use tokio::time::timeout;
+use tokio_util::io::StreamReader;
 
 use crate::{Listening, Refusal};
 
@@ -37,6 +41,37 @@ impl UnreadBody {
             None => return Err(Error::new(Code::Unauthorized, "This route needs a token.").into()),
         }
         Ok(self)
+    }
+
+    /// As its sender declared it.
+    pub(crate) fn size(&self) -> Option<u64> {
+        self.body.size_hint().exact()
+    }
+
+    /// For an operation that reads it as it comes, and so checks access, limits its size and takes a seat itself.
+    pub(crate) async fn pipe<T, F: Future<Output = Result<T, Error>>>(
+        self,
+        operation: impl FnOnce(StreamReader<BoxStream<'static, io::Result<Bytes>>, Bytes>) -> F,
+    ) -> Result<T, Refusal> {
+        let (patience, has_paused) = (self.patience, Arc::new(AtomicBool::new(false)));
+        let next = move |(mut chunks, has_paused): (BodyDataStream, Arc<AtomicBool>)| async move {
+            let Ok(chunk) = timeout(patience, chunks.next()).await else {
+                has_paused.store(true, Ordering::Relaxed);
+                return Err(io::Error::other(format!(
+                    "it paused past the limit of {} seconds",
+                    patience.as_secs()
+                )));
+            };
+            let chunk = chunk.transpose().map_err(|_| io::Error::other("it broke off"))?;
+            Ok(chunk.map(|chunk| (chunk, (chunks, has_paused))))
+        };
+        let chunks = stream::try_unfold((self.body.into_data_stream(), Arc::clone(&has_paused)), next);
+        match operation(StreamReader::new(chunks.fuse().boxed())).await {
+            Err(error) if has_paused.load(Ordering::Relaxed) => {
+                Err(Refusal::malformed(StatusCode::REQUEST_TIMEOUT, error.message))
+            }
+            done => Ok(done?),
+        }
     }
 
     pub(crate) async fn read(self, most_mib: usize) -> Result<Vec<u8>, Refusal> {

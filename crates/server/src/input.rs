@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use knowhow::model::Image;
+use knowhow::model::{Blob, File, Image};
 use knowhow::{Error, Input};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use serde_json::Value;
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TurnRequest {
     /// At most 1 MiB. It is stored exactly as it is.
+    #[serde(default)]
     pub message: String,
     /// A skill for this turn only. One that doesn't resolve refuses the turn; a blank one is none.
     pub skill: Option<String>,
@@ -24,25 +25,39 @@ pub struct TurnRequest {
     /// Entries of `{url, detail?}`, with an https or base64 data URL. A malformed one is dropped.
     #[serde(default)]
     pub images: Value,
-    /// Not supported: any entry refuses the turn.
-    pub files: Option<Vec<Value>>,
+    /// Entries of `{name, url, mimeType?}` with a base64 data URL, or `{name, digest}` of an upload. A malformed one is
+    /// dropped, and so is one with any other URL. With a file, the message may be empty.
+    #[serde(default)]
+    pub files: Value,
 }
 
 impl TurnRequest {
-    pub(crate) fn into_input(self) -> Result<Input, Error> {
-        if self.files.is_some_and(|files| !files.is_empty()) {
-            return Err(Error::invalid(
-                "`files` isn't supported. Put text in the message, and pictures in `images`.",
-            ));
-        }
+    pub(crate) fn into_input(self) -> Input {
         let image = |entry: &Value| {
             let detail = if entry["detail"].is_null() { None } else { Some(entry["detail"].as_str()?) };
             Image::new(entry["url"].as_str()?, detail)
         };
         let images = self.images.as_array().into_iter().flatten().filter_map(image).collect();
         let agent = self.agent.filter(|agent| !agent.trim().is_empty());
-        Ok(Input { text: self.message, skill: self.skill, agent, model: self.model, images, label: None })
+        let files = self.files.as_array().into_iter().flatten().filter_map(file).collect();
+        Input { text: self.message, skill: self.skill, agent, model: self.model, images, files, label: None }
     }
+}
+
+fn file(entry: &Value) -> Option<File> {
+    let name = entry["name"].as_str().filter(|name| !name.is_empty())?.to_owned();
+    let mut blob = if let Some(digest) = entry["digest"].as_str() {
+        Blob { digest: digest.into(), media_type: String::new(), size: 0, bytes: None }
+    } else {
+        match entry["url"].as_str()?.strip_prefix("data:")?.split_once(";base64,")? {
+            (media_type, "") => Blob::new(media_type, []),
+            (media_type, digits) => Blob::from_base64(media_type, digits)?,
+        }
+    };
+    if let Some(media_type) = entry["mimeType"].as_str() {
+        blob.media_type = media_type.into();
+    }
+    Some(File { name, blob })
 }
 
 /// Names the field that is wrong, and doesn't repeat a long value.

@@ -30,7 +30,7 @@ use axum::{Json, Router};
 use knowhow::Knowhow;
 use tokio::net::TcpListener;
 
-pub use api::{Attachment, TurnAnswer, TurnEvent, openapi};
+pub use api::{TurnAnswer, TurnEvent, openapi};
 pub use error::Refusal;
 pub use input::TurnRequest;
 pub use listen::Listening;

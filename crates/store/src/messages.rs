@@ -58,13 +58,6 @@ pub struct NewMessage {
     pub skills: Vec<Uuid>,
 }
 
-impl MessageRow {
-    /// Whether people see it: tool calls and results are the agent's own business.
-    pub fn is_spoken(&self) -> bool {
-        self.role != Role::Tool && !self.text.is_empty()
-    }
-}
-
 macro_rules! select_messages {
     ($rest:literal) => {
         concat!(
@@ -130,7 +123,7 @@ impl Store {
         self.all(statement!(sql, conversation_id, digest)).await
     }
 
-    /// The messages that people see, newest first and without their detail.
+    /// The messages that people see, newest first. Only those with images or files have their detail.
     pub async fn spoken_messages(
         &self,
         conversation_id: Uuid,
@@ -138,8 +131,10 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<MessageRow>, StoreError> {
         self.all(statement!(
-            "SELECT position, id, turn_id, role, agent, created_at, NULL, unfinished, NULL, text FROM messages
-             WHERE conversation_id = ?1 AND position < ?2 AND role <> 'tool' AND text <> ''
+            "SELECT position, id, turn_id, role, agent, created_at, NULL, unfinished,
+                 CASE WHEN position IN (SELECT position FROM attachments WHERE conversation_id = ?1) THEN detail END, text
+             FROM messages WHERE conversation_id = ?1 AND position < ?2 AND role <> 'tool'
+                 AND (text <> '' OR position IN (SELECT position FROM attachments WHERE conversation_id = ?1))
              ORDER BY position DESC LIMIT ?3",
             conversation_id,
             before.unwrap_or(usize::MAX),

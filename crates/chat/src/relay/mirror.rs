@@ -188,7 +188,14 @@ impl Mirror {
                 let message_id = rows.last().map(|last| last.id).unwrap_or_default();
                 let files = rows.last().map(Detail::of).transpose()?.unwrap_or_default().files();
                 let parts = rows.into_iter().map(|row| row.text).filter(|text| !text.is_empty()).collect();
-                Outcome::Answered(Answer { turn_id: ours.id, message_id, parts, files, usage })
+                Outcome::Answered(Answer {
+                    conversation_id: self.conversation_id,
+                    turn_id: ours.id,
+                    message_id,
+                    parts,
+                    files,
+                    usage,
+                })
             }
             TurnStatus::Cancelled => Outcome::Cancelled,
             _ => Outcome::Failed(ChatError::ModelElsewhere(error.unwrap_or_default())),

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use anyhow::{bail, ensure};
 use knowhow::{Code, SkillName, Space};
 
+use super::files::Pending;
 use super::screen::{self, ACCENT, DIM, PLAIN};
 use super::session::Session;
 use super::turn::{Ending, Replies};
@@ -20,6 +21,7 @@ pub(super) enum Command {
     Skills,
     Skill,
     Use,
+    Attach,
     Prompt,
     New,
     Resume,
@@ -31,10 +33,11 @@ pub(super) enum Command {
 
 /// Each command with its name, its arguments and what it does.
 #[rustfmt::skip]
-pub(super) const COMMANDS: [(Command, &str, &str, &str); 11] = [
+pub(super) const COMMANDS: [(Command, &str, &str, &str); 12] = [
     (Command::Skills, "skills", "[WORDS]", "List the skills, or those with these words"),
     (Command::Skill, "skill", "NAME [FILE]", "Print what the agent gets when it reads a skill"),
     (Command::Use, "use", "NAME MESSAGE", "Use a skill whose name is also a command"),
+    (Command::Attach, "attach", "[PATH]", "Send a file with the next message, or with no path take them all back"),
     (Command::Prompt, "prompt", "[SECTION]", "Show the prompt by cache section, or one section's text"),
     (Command::New, "new", "", "Start a new conversation"),
     (Command::Resume, "resume", "[N | WORDS]", "List your conversations, or go back to one"),
@@ -125,6 +128,21 @@ impl Session {
             Command::Skills => self.list_skills(words).await?,
             Command::Skill => self.show_skill(words).await?,
             Command::Use => bail!("Name a skill: /use NAME MESSAGE"),
+            Command::Attach if words.is_empty() => {
+                ensure!(!self.pending.is_empty(), "Name a file: /attach PATH");
+                screen::aside(format_args!(
+                    "Took back {}.",
+                    count(std::mem::take(&mut self.pending).len(), "file")
+                ));
+            }
+            Command::Attach => {
+                let file = Pending::typed(words)?;
+                screen::aside(format_args!(
+                    "{} goes with your next message. Enter alone sends it now.",
+                    file.name
+                ));
+                self.pending.push(file);
+            }
             Command::Prompt => self.show_prompt(words).await?,
             Command::New => {
                 ensure!(

@@ -2,6 +2,7 @@
 
 mod commands;
 mod editor;
+mod files;
 mod keyboard;
 mod markdown;
 mod prompt;
@@ -43,7 +44,7 @@ pub(crate) struct Args {
     /// A skill for that turn
     #[arg(long, value_name = "NAME", requires = "message")]
     skill: Option<String>,
-    /// Print {conversation, turn_id, message_id, text, usage} at that turn's end, instead of streaming
+    /// Print {conversation, turn_id, message_id, text, files, usage} at that turn's end, instead of streaming
     #[arg(long, requires = "message")]
     json: bool,
     #[command(flatten)]
@@ -103,7 +104,7 @@ async fn converse(session: &mut Session) -> anyhow::Result<ExitCode> {
     }
     screen::gap();
     while let Some(text) = editor.read(session)? {
-        if !text.trim().is_empty() {
+        if !text.trim().is_empty() || !session.pending.is_empty() {
             screen::gap();
             if report(session.obey(Line::parse(&text)).await)? == Flow::Quit {
                 break;
@@ -129,7 +130,12 @@ async fn read_pipe(session: &mut Session) -> anyhow::Result<ExitCode> {
             line = lines.recv() => line.transpose().context("Standard input can't be read as UTF-8")?,
             _ = ctrl_c() => return Ok(INTERRUPTED.into()),
         };
-        let Some(text) = text else { return Ok(status) };
+        let Some(text) = text else {
+            // Files that no message followed are sent by themselves.
+            let has_failed =
+                !session.pending.is_empty() && report(session.obey(Line::Message("")).await)? != Flow::Go;
+            return Ok(if has_failed { ExitCode::FAILURE } else { status });
+        };
         let text = text.trim_start_matches('\u{feff}');
         if text.trim().is_empty() {
             continue;

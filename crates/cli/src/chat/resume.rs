@@ -103,11 +103,15 @@ impl Session {
             let lines = if at == 0 { usize::MAX } else { RECALLED_LINES };
             let cut = text.lines().nth(lines).map(|_| format!("{DIM}…{DIM:#}\n")).unwrap_or_default();
             screen::print(&format!("\n{}{cut}", text.split_inclusive('\n').take(lines).collect::<String>()))?;
+            for file in &message.files {
+                screen::print(&format!("  {DIM}File: {}{DIM:#}\n", printable(&file.name)))?;
+            }
         }
         if conversation.busy {
             screen::gap();
             let events = client.get(&["conversations", &key, "events"]);
-            Box::pin(turn::follow(client, id, events, None, Replies::Printable, interrupt())).await??;
+            Box::pin(turn::follow(client, &self.folder, id, events, None, Replies::Printable, interrupt()))
+                .await??;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Where the chat is: its space, its agent and its conversation.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -7,6 +8,7 @@ use knowhow::{AgentInfo, Conversation, Page, Space, Uuid};
 use knowhow_server::TurnRequest;
 use serde_json::json;
 
+use super::files::Pending;
 use super::turn::{self, Ending, Replies};
 use crate::client::{Client, code_of, find_agent};
 
@@ -27,6 +29,12 @@ pub(super) struct Start {
     /// Go on with the space's latest conversation
     #[arg(short = 'c', long = "continue", conflicts_with = "conversation")]
     latest: bool,
+    /// A file to send with the first message. It can be given several times
+    #[arg(long = "file", value_name = "PATH")]
+    files: Vec<PathBuf>,
+    /// Where the files that come with replies are saved [default: the current folder]
+    #[arg(long, value_name = "FOLDER")]
+    save_to: Option<PathBuf>,
 }
 
 pub(super) struct Session {
@@ -38,6 +46,9 @@ pub(super) struct Session {
     pub(super) conversation: Option<Uuid>,
     /// The conversations that `/resume` last listed.
     pub(super) numbered: Vec<Conversation>,
+    pub(super) pending: Vec<Pending>,
+    /// Where replies' files are saved.
+    pub(super) folder: PathBuf,
     /// One of a server's models, in place of the agent's.
     model: Option<String>,
 }
@@ -48,6 +59,8 @@ impl Session {
         start: Start,
         model: Option<String>,
     ) -> anyhow::Result<Self> {
+        let pending = start.files.into_iter().map(Pending::new).collect::<Result<_, _>>()?;
+        let folder = start.save_to.unwrap_or_else(|| ".".into());
         let agents: Vec<AgentInfo> = client.all(&["agents"], &()).await?;
         let mut resumed: Option<Conversation> = match &start.conversation {
             Some(id) => Some(client.get(&["conversations", id]).json().await?),
@@ -65,7 +78,7 @@ impl Session {
             start.agent.as_ref().or(resumed.as_ref().map(|resumed| &resumed.agent)).map(String::as_str),
         )?;
         let conversation = resumed.map(|resumed| resumed.id);
-        Ok(Self { client, agents, agent, space, conversation, numbered: Vec::new(), model })
+        Ok(Self { client, agents, agent, space, conversation, numbered: Vec::new(), pending, folder, model })
     }
 
     pub(super) fn model_name(&self) -> &str {
@@ -96,10 +109,24 @@ impl Session {
         };
         let is_new = self.conversation.replace(id).is_none();
         let (agent, model) = (Some(agent.clone()), self.model.clone());
-        let request =
-            TurnRequest { message, skill, agent, model, stream: Some(true), ..TurnRequest::default() };
-        let call = client.post(&["conversations", &id.to_string(), "turns"]).with(&request);
-        let begun = Box::pin(turn::follow(client, id, call, request.skill.as_deref(), replies, stop)).await;
+        let run = async {
+            let mut files = Vec::new();
+            for file in &self.pending {
+                tokio::select! {
+                    uploaded = file.upload(client, id) => files.push(uploaded?),
+                    () = &mut stop => return Ok(Ok(Ending::Stopped)),
+                }
+            }
+            let (files, stream) = (json!(files), Some(true));
+            let request =
+                TurnRequest { message, skill, agent, model, stream, files, ..TurnRequest::default() };
+            let call = client.post(&["conversations", &id.to_string(), "turns"]).with(&request);
+            turn::follow(client, &self.folder, id, call, request.skill.as_deref(), replies, stop).await
+        };
+        let begun = Box::pin(run).await;
+        if begun.is_ok() {
+            self.pending.clear();
+        }
         if is_new && begun.as_ref().is_err_and(|error| code_of(error).is_some()) {
             self.conversation = None;
             let _ = client.call(reqwest::Method::DELETE, &["conversations", &id.to_string()]).send().await;

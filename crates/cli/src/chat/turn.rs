@@ -1,20 +1,21 @@
 //! Shows a turn as it runs, asks its questions, and stops it on Ctrl-C.
 
 use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
-use indicatif::ProgressBar;
-use knowhow::{CallState, Caption, Code, Preview, Uuid};
+use indicatif::{ProgressBar, ProgressStyle};
+use knowhow::{Attachment, CallState, Caption, Code, CommandRun, Preview, Uuid};
 use knowhow_server::{TurnAnswer, TurnEvent};
 use serde_json::{Value, json};
 use sse_stream::SseByteStream;
 
 use super::keyboard::Keyboard;
 use super::markdown::Markdown;
-use super::screen::{self, ASKING, BAD, GOOD};
+use super::screen::{self, ASKING, BAD, DIM, GOOD};
 use crate::client::{Call, Client};
 use crate::output::progress;
 use crate::terminal::{self, BOLD, printable};
@@ -23,6 +24,9 @@ use crate::terminal::{self, BOLD, printable};
 const STOPPING: Duration = Duration::from_secs(5);
 /// A pause in a reply, after which its last word is shown even if it may not be whole.
 const PAUSE: Duration = Duration::from_millis(300);
+/// How many of its last lines a command shows.
+const TAIL_LINES: usize = 5;
+const TAIL_BYTES: usize = 4096;
 const REPEAT: Duration = Duration::from_millis(200);
 
 /// How replies are written to a pipe. A terminal gets them rendered.
@@ -43,6 +47,7 @@ pub(super) enum Ending {
 /// Follows the turn that `call` starts, perhaps with a named `skill`, or joins. A refusal of the call itself is the outer error.
 pub(super) async fn follow(
     client: &Client,
+    folder: &Path,
     conversation: Uuid,
     call: Call<'_>,
     skill: Option<&str>,
@@ -50,7 +55,7 @@ pub(super) async fn follow(
     stop: impl Future<Output = ()>,
 ) -> anyhow::Result<anyhow::Result<Ending>> {
     let keyboard = Keyboard::hold();
-    let mut view = View::new(client, conversation, replies, keyboard.as_ref());
+    let mut view = View::new(client, folder, conversation, replies, keyboard.as_ref());
     let cancel = async {
         stop.await;
         // Again and again, as the turn may not have begun yet.
@@ -76,6 +81,11 @@ pub(super) async fn follow(
 
 struct View<'a> {
     client: &'a Client,
+    folder: &'a Path,
+    /// Where the reply's files were saved.
+    saved: Vec<PathBuf>,
+    /// The end of what the running call has printed.
+    output: String,
     conversation: Uuid,
     replies: Replies,
     keyboard: Option<&'a Keyboard>,
@@ -92,9 +102,18 @@ struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    fn new(client: &'a Client, conversation: Uuid, replies: Replies, keyboard: Option<&'a Keyboard>) -> Self {
+    fn new(
+        client: &'a Client,
+        folder: &'a Path,
+        conversation: Uuid,
+        replies: Replies,
+        keyboard: Option<&'a Keyboard>,
+    ) -> Self {
         Self {
             client,
+            folder,
+            saved: Vec::new(),
+            output: String::new(),
             conversation,
             replies,
             keyboard,
@@ -137,23 +156,18 @@ impl<'a> View<'a> {
             let Some(event) = event.data.as_deref().map(serde_json::from_str).transpose()? else { continue };
             match event {
                 TurnEvent::Text { text } => self.text(&text)?,
-                TurnEvent::Reasoning { .. } | TurnEvent::Files { .. } => {}
+                TurnEvent::Reasoning { .. } => {}
+                TurnEvent::Files { files } => self.save(&files).await?,
                 TurnEvent::Confirm { id, preview, .. } => self.ask(id, &preview).await?,
                 TurnEvent::ToolCall { name, arguments, .. } => {
-                    self.arguments = arguments;
+                    (self.arguments, self.output) = (arguments, String::new());
                     if self.question.is_none() {
                         self.begin(false)?;
                         let caption = Caption::of(&name, &self.arguments, CallState::Running);
                         self.spinner = Some(progress(screen::clipped(&caption.text, 64)));
                     }
                 }
-                TurnEvent::ToolProgress { text, .. } => {
-                    if let Some(line) = text.lines().rfind(|line| !line.trim().is_empty()) {
-                        self.spinner
-                            .iter()
-                            .for_each(|spinner| spinner.set_message(screen::clipped(line, 64)));
-                    }
-                }
+                TurnEvent::ToolProgress { text, .. } => self.progress(&text),
                 TurnEvent::ToolResult { name, text, is_error, .. } => {
                     self.begin(false)?;
                     show_step(&name, &self.arguments, &text, is_error);
@@ -181,6 +195,39 @@ impl<'a> View<'a> {
         terminal::content(
             if self.replies == Replies::Exact { text.into() } else { printable(text) }.as_bytes(),
         )
+    }
+
+    /// Shows the last lines of the running call's output, under its spinner.
+    fn progress(&mut self, more: &str) {
+        self.output.push_str(more);
+        self.output.drain(..self.output.floor_char_boundary(self.output.len().saturating_sub(TAIL_BYTES)));
+        if let Some(spinner) = &self.spinner {
+            spinner.set_style(
+                ProgressStyle::with_template("{spinner} {prefix} {elapsed}\n{msg}")
+                    .expect("the template is valid"),
+            );
+            spinner.set_message(tail(&self.output).1);
+        }
+    }
+
+    /// Saves as many as it can.
+    async fn save(&mut self, files: &[Attachment]) -> anyhow::Result<()> {
+        self.begin(false)?;
+        let mut failures = Vec::new();
+        for file in files {
+            match super::files::save(self.client, self.conversation, file, self.folder).await {
+                Ok(path) => {
+                    screen::status(&format!(
+                        "{GOOD}●{GOOD:#} Saved {}\n",
+                        printable(&path.display().to_string())
+                    ));
+                    self.saved.push(path);
+                }
+                Err(error) => failures.push(error.to_string()),
+            }
+        }
+        ensure!(failures.is_empty(), failures.join(" "));
+        Ok(())
     }
 
     /// Makes way for text or for a step, with an empty line between the two kinds.
@@ -255,6 +302,9 @@ impl<'a> View<'a> {
         if self.replies == Replies::Json {
             let mut answer = json!(answer);
             answer["conversation"] = json!(self.conversation);
+            for (at, path) in self.saved.iter().enumerate() {
+                answer["files"][at]["path"] = path.to_string_lossy().into();
+            }
             terminal::json(&answer)?;
         } else if let Some(usage) = screen::usage(&answer.usage).filter(|_| io::stdout().is_terminal()) {
             screen::aside(usage);
@@ -268,12 +318,49 @@ fn show_question() {
 }
 
 fn show_step(tool: &str, arguments: &Value, result: &str, is_error: bool) {
+    if let Some(run) = CommandRun::of(tool, arguments, result, CallState::ended(is_error)) {
+        return show_command(&run, &Caption::of(tool, arguments, run.state));
+    }
     let caption = Caption::of(tool, arguments, CallState::ended(is_error));
     let detail = if knowhow::OWN_TOOLS.contains(&tool) { String::new() } else { arguments.to_string() };
     screen::step(if is_error { BAD } else { GOOD }, &caption.text, &detail);
     if !caption.is_complete {
         let width = screen::width();
         let result = screen::clipped(result, if is_error { 3 * width } else { width - 2 });
-        screen::status(&super::wrap::wrapped(&result, screen::DIM, "  ", width));
+        screen::status(&super::wrap::wrapped(&result, DIM, "  ", width));
     }
+}
+
+/// A command is folded to its last lines, and how it ended.
+fn show_command(run: &CommandRun, caption: &Caption) {
+    let style = if run.has_failed { BAD } else { GOOD };
+    screen::step(style, &caption.text, "");
+    let (hidden, lines) = tail(run.output);
+    if hidden > 0 {
+        screen::status(&format!("  {DIM}… {}{DIM:#}\n", terminal::count(hidden, "earlier line")));
+    }
+    if !lines.is_empty() {
+        screen::status(&format!("{DIM}{lines}{DIM:#}\n"));
+    }
+    if let Some(ending) = run.ending {
+        screen::status(&super::wrap::wrapped(
+            ending,
+            if run.has_failed { BAD } else { DIM },
+            "  ",
+            screen::width(),
+        ));
+    }
+}
+
+/// How many lines come before the last few, and those behind a bar, so that none can pass for ours.
+fn tail(output: &str) -> (usize, String) {
+    let (hidden, width) = (output.lines().count().saturating_sub(TAIL_LINES), screen::width() - 5);
+    // A progress bar writes over its line.
+    let shown = |line: &str| {
+        format!(
+            "  │ {}",
+            screen::clipped(line.rsplit('\r').find(|text| !text.is_empty()).unwrap_or_default(), width)
+        )
+    };
+    (hidden, output.lines().skip(hidden).map(shown).collect::<Vec<_>>().join("\n"))
 }

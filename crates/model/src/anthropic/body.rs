@@ -94,6 +94,11 @@ fn blocks(content: &[Content]) -> Vec<Value> {
     let block = |content: &Content| match content {
         Content::Text(text) => text_block(text),
         Content::Image(image) => Some(image_block(image)),
+        Content::Pdf(file) => {
+            let source =
+                json!({"type": "base64", "media_type": file.blob.media_type, "data": file.blob.base64()});
+            Some(json!({"type": "document", "source": source, "title": file.name}))
+        }
     };
     content.iter().filter_map(block).collect()
 }

@@ -69,6 +69,9 @@ enum Part<'a> {
     ImageUrl {
         image_url: ImageUrl<'a>,
     },
+    File {
+        file: Value,
+    },
 }
 
 #[derive(Serialize)]
@@ -180,6 +183,9 @@ fn content(mut parts: Vec<Content>, as_parts: bool, is_marked: bool) -> WireCont
     let mark = |at| (as_parts && is_marked && Some(at) == last_text).then(|| json!({"type": "ephemeral"}));
     let parts = parts.into_iter().enumerate().map(|(at, part)| match part {
         Content::Text(text) => Part::Text { text, cache_control: mark(at) },
+        Content::Pdf(file) => {
+            Part::File { file: json!({"filename": file.name, "file_data": file.blob.data_url()}) }
+        }
         Content::Image(image) => {
             Part::ImageUrl { image_url: ImageUrl { url: image.url(), detail: image.detail.as_deref() } }
         }

@@ -113,6 +113,9 @@ fn input_text(text: &str) -> Value {
 fn input_part(content: &Content) -> Value {
     match content {
         Content::Text(text) => input_text(text),
+        Content::Pdf(file) => {
+            json!({"type": "input_file", "filename": file.name, "file_data": file.blob.data_url()})
+        }
         Content::Image(image) => {
             let detail = image.detail.as_deref().unwrap_or("auto");
             json!({"type": "input_image", "image_url": image.url(), "detail": detail})

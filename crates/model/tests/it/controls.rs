@@ -90,3 +90,23 @@ async fn each_api_gets_a_tools_image_where_it_takes_one() {
         ]
     );
 }
+
+#[tokio::test]
+async fn each_api_that_takes_a_pdf_gets_it_in_its_own_form() {
+    let pdf = File { name: "a.pdf".into(), blob: Blob::new("application/pdf", [0; 3]) };
+    let message = Message::User { preface: Vec::new(), parts: vec![Part::File(pdf), Part::Text("m".into())] };
+    let request = Request { messages: vec![message], ..Request::default() };
+    let url = "data:application/pdf;base64,AAAA";
+    let source = json!({"type": "base64", "media_type": "application/pdf", "data": "AAAA"});
+    for (name, list, part) in [
+        ("anthropic/claude", "messages", json!({"type": "document", "source": source, "title": "a.pdf"})),
+        ("openai/gpt-5", "input", json!({"type": "input_file", "filename": "a.pdf", "file_data": url})),
+        (
+            "openrouter/x",
+            "messages",
+            json!({"type": "file", "file": {"filename": "a.pdf", "file_data": url}}),
+        ),
+    ] {
+        assert_eq!(body(name, &request).await[list][0]["content"][0], part);
+    }
+}

@@ -159,3 +159,21 @@ impl Upload {
         Ok(importer.import(self.0.read(limits::ARCHIVE_BYTES >> 20).await?, options).await?)
     }
 }
+
+/// A file of any kind that hasn't been read yet.
+pub(crate) struct FileBody(pub(crate) UnreadBody);
+
+impl Describe for FileBody {
+    fn describe(operation: &mut Value, schemas: &mut Schemas) {
+        Upload::describe(operation, schemas);
+        operation["requestBody"]["description"] = "The file, of at most 100 MB".into();
+    }
+}
+
+impl<S: Sync> FromRequest<S> for FileBody {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        Ok(Self(Upload::from_request(request, state).await?.0))
+    }
+}

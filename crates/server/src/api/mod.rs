@@ -17,7 +17,6 @@ use axum::http::StatusCode;
 use knowhow::{Code, Error};
 use openapi::Api;
 
-pub use attachments::Attachment;
 pub use turns::{TurnAnswer, TurnEvent};
 
 use crate::error::Refusal;

@@ -6,17 +6,16 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, NoContent, Response};
 use axum::{Extension, Json};
 use futures_util::stream;
-use knowhow::model::Usage;
+use knowhow::model::{Part, Usage};
 use knowhow::{
-    Error, Event, Page, PageRequest, Permission, Preview, Question, Seat, SentPrompt, Turn, TurnRecord, Uuid,
-    answer_of,
+    Attachment, Error, Event, Page, PageRequest, Permission, Preview, Question, Seat, SentPrompt, Turn,
+    TurnRecord, Uuid, answer_of,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Answer;
-use super::attachments::Attachment;
 use super::extract::{As, JsonBody, Path, Query};
 use super::openapi::{Api, Describe, Schemas};
 use crate::TurnRequest;
@@ -43,6 +42,9 @@ pub struct TurnAnswer {
     pub message_id: Uuid,
     /// All that the agent said.
     pub text: String,
+    /// What its tools delivered. `conversation.attachment` has the bytes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Attachment>,
     /// Summed over the turn's model calls.
     pub usage: Usage,
 }
@@ -85,6 +87,7 @@ impl From<knowhow::Answer> for TurnAnswer {
             turn_id: answer.turn_id,
             message_id: answer.message_id,
             text: answer.text(),
+            files: answer.files.into_iter().map(Into::into).collect(),
             usage: answer.usage,
         }
     }
@@ -105,15 +108,10 @@ impl From<Event> for TurnEvent {
                 Self::ToolProgress { id: call_id, name, text }
             }
             Event::ToolResult(knowhow::ToolResult { call_id, name, text, is_error, parts, .. }) => {
-                let attachments = parts.iter().filter_map(Attachment::of).collect();
+                let attachments = parts.iter().filter_map(Part::as_file).map(Into::into).collect();
                 Self::ToolResult { id: call_id, name, text, is_error, attachments }
             }
-            Event::Delivered(files) => Self::Files {
-                files: files
-                    .into_iter()
-                    .filter_map(|file| Attachment::of(&knowhow::model::Part::File(file)))
-                    .collect(),
-            },
+            Event::Delivered(files) => Self::Files { files: files.into_iter().map(Into::into).collect() },
             Event::Ended(outcome) => answer_of(outcome)
                 .map_or_else(|error| Self::Error { error }, |answer| Self::Answer(answer.into())),
         }
@@ -169,7 +167,7 @@ async fn run(
     let request = body.read(Permission::Conversation(id)).await?;
     let streams =
         request.stream.unwrap_or_else(|| headers.get(ACCEPT).is_some_and(|accepted| accepted == EVENTS));
-    let turn = me.send(id, request.into_input()?).await?;
+    let turn = me.send(id, request.into_input()).await?;
     Ok(if streams {
         EventsOr::Events(turn, None)
     } else {

@@ -15,7 +15,8 @@ macro_rules! files {
 #[rustfmt::skip]
 const FILES: &[(&str, &str)] = files![
     "icon.svg", "base.css", "shell.css", "chat.css", "pages.css",
-    "app.js", "actions.js", "attachments.js", "chat.js", "composer.js", "conflict.js", "dom.js", "editor.js", "files.js",
+    "app.js", "actions.js", "attachments.js", "chat.js", "composer.js", "conflict.js",
+    "conversation.js", "dom.js", "editor.js", "files.js",
     "importer.js", "listbox.js", "net.js", "palette.js", "regions.js", "shell.js", "sign-in.js",
 ];
 

@@ -18,6 +18,8 @@ pub(super) const BOOK: Icon =
 pub(super) const CHAT: Icon =
     Icon("M6 5h12a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2h-7l-4 3.5V17H6a2 2 0 0 1-2-2V7a2 2 0 0 1 2-2Z");
 pub(super) const CHECK: Icon = Icon("M5 12.5l4.5 4.5L19 7.5");
+pub(super) const CLIP: Icon =
+    Icon("M17 8v7.5a5 5 0 0 1-10 0V7a3.25 3.25 0 0 1 6.5 0v8.5a1.5 1.5 0 0 1-3 0V8");
 pub(super) const CLOSE: Icon = Icon("M6 6l12 12M18 6 6 18");
 pub(super) const COPY: Icon = Icon(
     "M10 9h9a1 1 0 0 1 1 1v9a1 1 0 0 1-1 1h-9a1 1 0 0 1-1-1v-9a1 1 0 0 1 1-1ZM5 15a1 1 0 0 1-1-1V5a1 1 0 0 1 1-1h9a1 1 0 0 1 1 1",

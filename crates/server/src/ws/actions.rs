@@ -49,7 +49,7 @@ impl Connection {
 
     async fn send_message(&mut self, request: SendMessage, request_id: Option<&str>) -> Result<Reply> {
         let streams = request.turn.stream.unwrap_or(true);
-        let input = request.turn.into_input()?;
+        let input = request.turn.into_input();
         let session = match self.session.take().filter(|last| request.session_id.parse() == Ok(last.id)) {
             Some(last) => last,
             None => self.caller.session(&request.session_id).await?.0,

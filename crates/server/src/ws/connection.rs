@@ -8,12 +8,13 @@ use std::time::Duration;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{self, BoxStream, SelectAll};
 use futures_util::{FutureExt, SinkExt, StreamExt};
-use knowhow::{Caller, Code, Error, Event, Seat, Session, Turn};
+use knowhow::{Caller, Code, Error, Event, Outcome, Seat, Session, Turn};
 use tokio::time::sleep;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use uuid::Uuid;
 
 use super::batching::Batching;
+use super::directive::Directive;
 use super::events;
 use super::requests::Request;
 
@@ -161,15 +162,26 @@ impl Connection {
                 _counted: self.batching.count_turn(),
             },
         );
+        let caller = self.caller.clone();
         let news = move |event: Event| {
-            let frame = || events::of_turn(&request_id, &event);
-            ready(match event {
+            let frame = || events::of_turn(&request_id, &event, None);
+            let news = match &event {
+                Event::Ended(Outcome::Answered(answer)) if !answer.files.is_empty() => {
+                    let (answer, caller, request_id) =
+                        (answer.clone(), caller.clone(), Arc::clone(&request_id));
+                    let load = async move {
+                        let directive = Directive::of(&answer, &caller).await;
+                        Some(News::LastFrame(id, events::of_turn(&request_id, &event, Some(directive))))
+                    };
+                    return load.boxed().left_future();
+                }
                 Event::Ended(_) => Some(News::LastFrame(id, frame())),
                 Event::Delivered(_) => None,
                 Event::Confirm(_) => Some(News::Frame(frame())),
                 Event::Text(_) | Event::Reasoning(_) => streams.then(|| News::Words(frame())),
                 _ => streams.then(|| News::Frame(frame())),
-            })
+            };
+            ready(news).right_future()
         };
         let next = async |mut turn: Turn| Some((turn.next().await?, turn));
         self.news.push(stream::unfold(turn, next).filter_map(news).boxed());

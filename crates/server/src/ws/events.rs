@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use uuid::Uuid;
 
+use super::directive::Directive;
 use super::replies::Reply;
 
 const CANCELLED: u16 = 499;
@@ -141,6 +142,9 @@ struct Final<'a> {
     /// Absent if the model reported none.
     #[serde(skip_serializing_if = "Option::is_none")]
     usage: Option<Usage>,
+    /// Absent if no file was delivered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    directive: Option<Directive>,
 }
 
 /// Only `responseParts` means anything: the protocol requires the rest, which is constant.
@@ -214,7 +218,7 @@ pub(super) fn keepalive(request_id: &str) -> Message {
     encode(request_id, Body::Keepalive { data: Data { request_id, rest: Nothing {} } })
 }
 
-pub(super) fn of_turn(request_id: &str, event: &Event) -> Message {
+pub(super) fn of_turn(request_id: &str, event: &Event, directive: Option<Directive>) -> Message {
     let request_id = Some(request_id);
     let chunk = |node, raw_response| Body::StreamChunk {
         node,
@@ -243,7 +247,7 @@ pub(super) fn of_turn(request_id: &str, event: &Event) -> Message {
         Event::Delivered(_) => unreachable!("files go in the last frame"),
         Event::Ended(Outcome::Answered(answer)) => Body::EventualResponse {
             status: 200,
-            data: Data { request_id, rest: Ending { status: 200, data: Final::of(answer) } },
+            data: Data { request_id, rest: Ending { status: 200, data: Final::of(answer, directive) } },
         },
         Event::Ended(Outcome::Cancelled) => Body::Cancelled {
             status: CANCELLED,
@@ -255,7 +259,7 @@ pub(super) fn of_turn(request_id: &str, event: &Event) -> Message {
 }
 
 impl<'a> Final<'a> {
-    fn of(answer: &'a Answer) -> Self {
+    fn of(answer: &'a Answer, directive: Option<Directive>) -> Self {
         let response = Response {
             parts: &answer.parts,
             customer_happiness_score: 0.5,
@@ -270,6 +274,6 @@ impl<'a> Final<'a> {
             cost: answer.usage.cost_usd,
         };
         let usage = (usage.prompt_tokens > 0 || usage.completion_tokens > 0).then_some(usage);
-        Self { message_id: answer.message_id, response, needs_escalation: false, usage }
+        Self { message_id: answer.message_id, response, needs_escalation: false, usage, directive }
     }
 }

@@ -3,6 +3,7 @@
 mod actions;
 mod batching;
 mod connection;
+mod directive;
 mod events;
 mod replies;
 mod requests;

@@ -46,7 +46,7 @@ impl World {
         let turns = format!("POST /conversations/{}/turns", text(&socket.session["conversationId"]));
         let answer = owner
             .token(token)
-            .ok(&turns, json!({"message": "m", "images": [{"url": image.data_url()}]}))
+            .ok(&turns, json!({"message": "m", "files": [{"name": "a.md", "url": image.data_url()}]}))
             .await;
 
         let names = [
@@ -152,6 +152,8 @@ fn routes(talker: usize) -> Vec<(&'static str, Value, [u16; 5])> {
         ("DELETE /conversations/{id}", none(), its_user(204)),
         ("GET /conversations/{id}/messages", none(), its_user(200)),
         ("GET /conversations/{id}/export", none(), its_user(200)),
+        ("POST /conversations/{id}/attachments?name=a", none(), its_user(201)),
+        ("GET /conversations/{id}/files/{path}", none(), its_user(200)),
         ("GET /conversations/{id}/attachments/{digest}", none(), its_user(200)),
         ("POST /conversations/{id}/turns", json!({"message": "m"}), its_user(200)),
         ("GET /conversations/{id}/turns", none(), its_user(200)),

@@ -145,7 +145,7 @@ async fn too_many_values_are_refused_by_the_limit_on_every_route_and_frame() {
     let zeros = json!(vec![0; 100_000]);
     let hidden = json!({"$serde_json::private::RawValue": zeros.to_string()});
     let mut routes = routes(&server).await;
-    routes.retain(|route| !route.ends_with("/import") && !route.ends_with("/preview"));
+    routes.retain(|route| !["/import", "/preview", "/attachments"].iter().any(|end| route.ends_with(end)));
     routes.push("POST /sign-in".into());
     let mut client = server.connect().await;
     for (value, words) in [(zeros, "JSON values"), (hidden, "reserved key")] {

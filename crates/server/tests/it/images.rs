@@ -59,7 +59,7 @@ async fn the_model_gets_a_scaled_copy_and_people_keep_the_original() {
     let id = text(&client.session["conversationId"]);
     let page = String::from_utf8(server.root().upload(&format!("GET /chat/{id}"), "").await.bytes).unwrap();
     let route = format!("conversations/{id}/attachments/{}", wide.digest);
-    assert!(page.contains(&format!("href=\"api/{route}\"")) && !page.contains("base64"));
+    assert!(page.contains(&format!("href=\"api/{route}?name=")) && !page.contains("base64"));
     let download = server.rest().upload(&format!("GET /{route}"), "").await;
     assert_eq!(
         (&*download.bytes, &download.headers["content-type"]),
@@ -215,7 +215,7 @@ async fn a_tool_reports_progress_and_gives_an_image_and_a_file() {
     assert_eq!(download.headers["content-type"], "application/octet-stream");
     assert_eq!(
         download.headers["content-disposition"],
-        "attachment; filename*=UTF-8''Bericht%20%22%C3%9C%22%2Ehtml"
+        "attachment; filename*=UTF-8''Bericht%20%5F%C3%9C%5F%2Ehtml"
     );
     let elsewhere = server.session().await;
     server.rest().upload(&route(&elsewhere), "").await.refused(404, "FILE_NOT_FOUND", "no such file");

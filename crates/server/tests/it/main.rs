@@ -7,6 +7,7 @@ mod compaction;
 mod completions;
 mod conversations;
 mod expiry;
+mod files;
 mod folders;
 mod guests;
 mod harness;

@@ -61,16 +61,11 @@ async fn a_bad_frame_gets_its_cause_and_the_connection_goes_on() {
     let nobody = Uuid::nil();
     for (action, mut fields, expected, words) in [
         ("frobnicate", json!({}), "UNSUPPORTED_ACTION", "frobnicate"),
-        ("send_message", json!({}), "VALIDATION_ERROR", "missing field `message`"),
+        ("send_message", json!({}), "VALIDATION_ERROR", "empty"),
         ("send_message", json!({"message": 1}), "VALIDATION_ERROR", "message: invalid type"),
         ("send_message", json!({"message": " \n"}), "VALIDATION_ERROR", "empty"),
         ("send_message", json!({"message": "a".repeat((1 << 20) + 1)}), "VALIDATION_ERROR", "1 MiB"),
-        (
-            "send_message",
-            json!({"message": "a", "files": [{}]}),
-            "VALIDATION_ERROR",
-            "`files` isn't supported",
-        ),
+        ("send_message", json!({"message": "", "files": [{}]}), "VALIDATION_ERROR", "empty"),
         ("send_message", json!({"message": "a", "model": "x"}), "VALIDATION_ERROR", "No model \"x\""),
         ("send_message", json!({"message": "a", "agent": "x"}), "AGENT_NOT_FOUND", "The agents: north."),
         ("send_message", json!({"message": "a", "sessionId": nobody}), "SESSION_NOT_FOUND", "No session"),

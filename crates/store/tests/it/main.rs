@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod backup;
+mod blobs;
 mod expiry;
 mod harness;
 mod log;

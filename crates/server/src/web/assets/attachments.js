@@ -1,57 +1,92 @@
-// The images that will go with the next message.
+// The files that will go with the next message. Each is uploaded as soon as it is added.
 
+import { conversation } from "./conversation.js";
 import { dataUrl, onChoose, onDrop, one, report } from "./dom.js";
+import { json } from "./net.js";
 
-const TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/** Providers refuse an image of more than about 5 MB as base64, and scale a large one down anyway. */
-const MOST_BYTES = 3_000_000;
-const LONGEST_SIDE = 2048;
+const PICTURES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const THUMBNAIL_BYTES = 16_000_000;
 
 const form = one("#composer", HTMLFormElement);
 const tray = one("#attachments", HTMLElement);
+/** @type {Map<Element, Promise<{name: string, digest: string}>>} */
+const uploads = new Map();
 
-/** @param {File} file */
-async function fitted(file) {
-  const image = await createImageBitmap(file).catch(() => {
-    throw new Error(`${file.name} isn't a PNG, JPEG, GIF or WebP image. Paste text into the message.`);
-  });
-  if (TYPES.includes(file.type) && file.size <= MOST_BYTES) return file;
-  const scale = Math.min(1, LONGEST_SIDE / Math.max(image.width, image.height));
-  const canvas = new OffscreenCanvas(Math.ceil(image.width * scale), Math.ceil(image.height * scale));
-  const pen = canvas.getContext("2d");
-  if (pen) pen.fillStyle = "white";
-  pen?.fillRect(0, 0, canvas.width, canvas.height);
-  pen?.drawImage(image, 0, 0, canvas.width, canvas.height);
-  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.9 });
+/**
+ * @param {File} file
+ * @param {AbortSignal} signal
+ */
+async function upload(file, signal) {
+  // A browser would send it all before it shows the server's refusal.
+  if (file.size > Number(tray.dataset.mostBytes)) throw new Error("It is over the limit of 100 MB.");
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => Promise.reject(new Error("It can't be read. If it is a folder, zip it first.")));
+  const query = new URLSearchParams({ name: file.name });
+  return json(`POST api/conversations/${await conversation()}/attachments?${query}`, { body: file, signal });
 }
 
-/** @param {string} url */
-function attachUrl(url) {
-  const thumbnail = document.importNode(one("#thumbnail", HTMLTemplateElement).content, true);
-  one("img", HTMLImageElement, thumbnail).src = url;
-  const button = one("button", HTMLButtonElement, thumbnail);
-  button.onclick = () => button.parentElement?.remove();
-  tray.append(thumbnail);
+/** @param {File} file */
+function attach(file) {
+  const isPicture = PICTURES.includes(file.type) && file.size <= THUMBNAIL_BYTES;
+  const template = one(isPicture ? "#thumbnail" : "#attached-file", HTMLTemplateElement);
+  const item = one("div", HTMLElement, document.importNode(template.content, true));
+  const abort = new AbortController();
+  const uploading = upload(file, abort.signal).catch((error) => {
+    throw abort.signal.aborted ? error : new Error(`${file.name} wasn't attached. ${error.message}`);
+  });
+  const remove = () => {
+    abort.abort();
+    uploads.delete(item);
+    item.remove();
+  };
+  item.title = file.name;
+  item.querySelector("span")?.append(file.name);
+  if (isPicture) dataUrl(file).then((url) => item.querySelector("img")?.setAttribute("src", url), remove);
+  one("button", HTMLButtonElement, item).onclick = remove;
+  uploads.set(item, uploading);
+  tray.append(item);
+  uploading.then(
+    () => item.removeAttribute("aria-busy"),
+    (error) => {
+      remove();
+      report(error, form);
+    },
+  );
 }
 
 /** @param {File[]} files */
-async function attach(files) {
-  for (const file of files)
-    await fitted(file)
-      .then(dataUrl)
-      .then(attachUrl, (error) => report(error, form));
+function attachAll(files) {
+  form.querySelector(".refusal")?.replaceChildren();
+  files.forEach(attach);
 }
 
-export const images = () => [...tray.querySelectorAll("img")].map(({ src }) => ({ url: src }));
-export const clearImages = () => tray.replaceChildren();
+/** @type {Element[]} */
+let taken = [];
 
-// Images are too large to keep with the draft.
-addEventListener("beforeunload", (event) => tray.childElementCount && event.preventDefault());
-onDrop(attach);
-onChoose(one("#image-files", HTMLInputElement), attach);
+/** Waits for every upload, also for one that begins meanwhile. It fails if one does, so no message goes without its file. */
+export async function files() {
+  while (tray.querySelector("[aria-busy]")) await Promise.all(uploads.values());
+  taken = [...uploads.keys()];
+  return (await Promise.all(uploads.values())).map(({ name, digest }) => ({ name, digest }));
+}
+
+/** Removes those that `files` last gave. */
+export function clearFiles() {
+  for (const item of taken) {
+    uploads.delete(item);
+    item.remove();
+  }
+}
+
+// Files aren't kept with the draft.
+addEventListener("beforeunload", (event) => uploads.size && event.preventDefault());
+onDrop(attachAll);
+onChoose(one("#attach-files", HTMLInputElement), attachAll);
 form.addEventListener("paste", (event) => {
   // Office programs put a picture of copied text beside it.
   if (!event.clipboardData?.files.length || event.clipboardData.getData("text/plain")) return;
   event.preventDefault();
-  attach([...event.clipboardData.files]);
+  attachAll([...event.clipboardData.files]);
 });

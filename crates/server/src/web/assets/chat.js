@@ -1,8 +1,9 @@
 // Sends turns, and places the parts of a reply as the server renders them.
 
-import { agent, clear, form, message, moveTo } from "./composer.js";
-import { attempt, dataUrl, goTo, on, one, parse, report, toast } from "./dom.js";
-import { events, html, json, Refusal, request } from "./net.js";
+import { clear, form, message, moveTo } from "./composer.js";
+import { agent, conversation } from "./conversation.js";
+import { attempt, goTo, on, one, parse, report, toast } from "./dom.js";
+import { events, html, Refusal, request } from "./net.js";
 import { refill } from "./regions.js";
 
 /** Refusals that end by themselves. A proxy's has no code. */
@@ -59,20 +60,16 @@ async function follow(started) {
   }
 }
 
-/** A conversation is only begun by its first message, and shows in the address once that is stored. */
-let begun = "";
-
 /** @param {{message: string, agent?: string}} body */
 async function start(body) {
-  const { space, conversation } = form.dataset;
-  begun ||= conversation || (await json("POST api/conversations", { body: { space, agent: body.agent } })).id;
+  const begun = await conversation();
   const response = await request(`POST chat/${begun}/turns`, { body }).catch(async (error) => {
     // Another tab has begun a turn, which a reload shows. The draft is kept.
     if (error.code === "TURN_IN_PROGRESS") await goTo();
     throw error;
   });
   one("#message", HTMLElement).focus();
-  if (!conversation) {
+  if (!form.dataset.conversation) {
     moveTo(begun);
     history.replaceState(null, "", `chat/${begun}`);
     one("#conversation-filter [name=current]", HTMLInputElement).value = begun;
@@ -117,17 +114,16 @@ function followUp(button, content) {
   attempt(form, async () => start({ ...usual, ...(await content(turn)) }));
 }
 
-/** @param {Element} link */
-async function sentImage(link) {
-  const href = link.getAttribute("href") ?? "";
-  const isStored = link.querySelector("img") !== null;
-  return { url: isStored ? await dataUrl(await (await request(`GET ${href}`)).blob()) : href };
-}
-
 on("click", "[data-again]", (button) =>
   followUp(button, async (turn) => ({
     message: one(".bubble", HTMLElement, turn).textContent,
-    images: await Promise.all([...turn.querySelectorAll(".asked .attachment")].map(sentImage)),
+    images: [...turn.querySelectorAll(".asked .attachment:not([data-digest])")].map((link) => ({
+      url: link.getAttribute("href"),
+    })),
+    files: [...turn.querySelectorAll(".asked [data-digest]")].map((link) => ({
+      name: link.getAttribute("data-name"),
+      digest: link.getAttribute("data-digest"),
+    })),
   })),
 );
 

@@ -1,6 +1,7 @@
 // The message being written, and the skill that is picked for it.
 
-import { clearImages, images } from "./attachments.js";
+import { clearFiles, files } from "./attachments.js";
+import { agent } from "./conversation.js";
 import { draft, on, one, report } from "./dom.js";
 import { listbox } from "./listbox.js";
 import { html, latest } from "./net.js";
@@ -14,7 +15,6 @@ const signal = latest();
 // Each tab has a new chat of its own.
 const kept = ({ conversation, space } = form.dataset) =>
   conversation ? draft(`message:${conversation}`) : draft(`message:${space}`, sessionStorage);
-export const agent = () => form.querySelector("select")?.value;
 /** The start of a message that asks for a skill. */
 const SLASH = /^\/([^\s/]{0,128})(\s|$)/;
 let picking = Promise.resolve();
@@ -72,15 +72,16 @@ function startPicking() {
   picking = pick().catch((error) => report(error, form));
 }
 
-/** What to send, or nothing if no message has been typed. */
+/** What to send, once its files are uploaded, or nothing if there is no text and no file. */
 export async function message() {
   await picking;
-  if (!field.value.trim()) {
+  const attached = await files();
+  if (!field.value.trim() && !attached.length) {
     field.focus();
-    if (images().length || chipName.textContent) throw new Error("Write a message to go with it.");
+    if (chipName.textContent) throw new Error("Write a message to go with it.");
     return undefined;
   }
-  return { message: field.value, skill: chipName.textContent, agent: agent(), images: images() };
+  return { message: field.value, skill: chipName.textContent, agent: agent(), files: attached };
 }
 
 /**
@@ -89,7 +90,7 @@ export async function message() {
  */
 export function clear(sent) {
   closePicker();
-  clearImages();
+  clearFiles();
   write(field.value.startsWith(sent) ? field.value.slice(sent.length) : field.value, "");
 }
 

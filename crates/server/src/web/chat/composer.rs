@@ -32,7 +32,7 @@ pub(super) fn render(me: &Caller, space: &Space, conversation: Option<&Conversat
             data-picker=(space_url(&space.name, "/picker")) {
             #picker.options role="listbox" aria-label="Skills" tabindex="0" hidden {}
             (parts::refusal_slot())
-            #attachments {}
+            #attachments data-most-bytes=(knowhow::FILE_BYTES) {}
             #chip.chip hidden {
                 (icons::BOOK) span.clip {}
                 button.quiet.square type="button" aria-label="Remove the skill" { (icons::CLOSE) }
@@ -40,8 +40,8 @@ pub(super) fn render(me: &Caller, space: &Space, conversation: Option<&Conversat
             textarea #message rows="1" aria-label="Message" aria-autocomplete="list" aria-controls="picker" autofocus
                 placeholder={ "Message " (name) ", or type / for a skill" } {}
             .row {
-                button.quiet.square type="button" data-click="image-files" aria-label="Attach images" title="Attach images" { (icons::IMAGE) }
-                input #image-files type="file" accept="image/*" multiple hidden;
+                button.quiet.square type="button" data-click="attach-files" aria-label="Attach files" title="Attach files" { (icons::CLIP) }
+                input #attach-files type="file" multiple hidden;
                 button #pick-skill.quiet type="button" { (icons::BOOK) "Skill" }
                 @if agents.len() > 1 {
                     select aria-label="Agent" { @for agent in &agents { option selected[agent.name == name] { (agent.name) } } }
@@ -49,8 +49,14 @@ pub(super) fn render(me: &Caller, space: &Space, conversation: Option<&Conversat
                 button #send.primary.square aria-label="Send" title="Send (Enter)" { (icons::SEND) }
                 button #stop.primary.square type="button" aria-label="Stop" title="Stop (Esc)" { (icons::STOP) }
             }
+            template #attached-file {
+                .file-chip aria-busy="true" {
+                    (icons::FILE) span.clip {}
+                    button.quiet.square type="button" aria-label="Remove the file" { (icons::CLOSE) }
+                }
+            }
             template #thumbnail {
-                .thumbnail { img alt="Attached image"; button.square type="button" aria-label="Remove the image" { (icons::CLOSE) } }
+                .thumbnail aria-busy="true" { img alt="Attached image"; button.square type="button" aria-label="Remove the image" { (icons::CLOSE) } }
             }
         }
     }

@@ -38,7 +38,7 @@ pub(super) async fn start(
 ) -> Answer<impl IntoResponse> {
     let request = body.read(Permission::Conversation(id)).await?;
     let thread = Thread::open(&visit.me, id).await?;
-    let turn = visit.me.send(id, request.into_input()?).await?;
+    let turn = visit.me.send(id, request.into_input()).await?;
     // It is shown as it was stored, which gives its images their links.
     let (exchange, record) = recent_turn(&visit, id, turn.id(), 2).await?;
     let opening = thread.stored(&exchange, &TurnRecord { status: TurnStatus::Running, ..record });
@@ -142,7 +142,9 @@ impl Painter {
                 let line = self.call.take().map(|call| self.thread.call(id, &call, Ok(&result), None));
                 line.map(|line| self.part(line)).into_iter().collect()
             }
-            Event::Delivered(_) => Vec::new(),
+            Event::Delivered(files) => {
+                vec![self.part(super::files::cards(self.thread.id, &files))]
+            }
             Event::Ended(outcome) => {
                 let stopped = |call| self.part(self.thread.call(id, &call, Err(CallState::Stopped), None));
                 let unanswered = self.call.clone().map(stopped);
@@ -197,7 +199,7 @@ impl Painter {
     }
 
     fn prose(&self, block: usize, text: &str) -> Part {
-        self.part(html! { .prose id={ "block-" (self.turn.id()) "-" (block) } { (markdown::render(text)) } })
+        self.part(html! { .prose id={ "block-" (self.turn.id()) "-" (block) } { (self.thread.prose(text)) } })
     }
 
     fn think(&self, more: &str, goes_on: bool) -> Vec<Part> {

@@ -1,6 +1,7 @@
 //! The chat page.
 
 mod composer;
+mod files;
 mod inspector;
 mod live;
 mod trace;
@@ -27,6 +28,7 @@ pub(super) fn router() -> Router {
         .route("/space/{space}", get(new))
         .route("/space/{space}/picker", get(composer::picker))
         .route("/chat/{id}", get(earlier))
+        .route("/chat/{id}/previews/{digest}", get(files::preview))
         .route("/chat/{id}/turns", post(live::start).get(older_turns))
         .route("/chat/{id}/turns/{turn}/parts", get(live::follow))
         .route("/chat/{id}/turns/{turn}/prompt", get(inspector::render))

@@ -1,17 +1,19 @@
 //! A turn's markup, the same whether it is stored or streaming.
 
-use knowhow::model::{ImageSource, Part, ToolCall, Usage};
+use knowhow::model::{Part, ToolCall, Usage};
 use knowhow::{
-    CallState, Caller, Caption, Exchange, FIND_SKILLS, READ_SKILL, Right, SkillId, Space, Step, ToolResult,
-    TurnRecord, TurnStatus, Uuid,
+    CallState, Caller, Caption, CommandRun, Exchange, FIND_SKILLS, READ_SKILL, Right, SkillId, Space, Step,
+    ToolResult, TurnRecord, TurnStatus, Uuid,
 };
 use maud::{Markup, html};
 
+use super::files;
 use crate::web::visit::{escaped, skill_url, space_url};
 use crate::web::{Answer, icons, markdown, parts};
 
 /// Of a tool's arguments or result. The conversation's export has them whole.
 const SHOWN_BYTES: usize = 4000;
+const OUTPUT_BYTES: usize = 50_000;
 
 /// The conversation that turns are shown in.
 pub(super) struct Thread {
@@ -60,7 +62,7 @@ impl Thread {
 
     pub(super) fn stored(
         &self,
-        Exchange { message, parts, steps, .. }: &Exchange,
+        Exchange { message, parts, steps, files, .. }: &Exchange,
         record: &TurnRecord,
     ) -> Markup {
         let asked = Asked { text: message, parts, skill: record.skill.as_deref(), agent: &record.agent };
@@ -79,12 +81,13 @@ impl Thread {
         let reply = html! {
             @for step in steps {
                 @match step {
-                    Step::Said(text) => { .prose { (markdown::render(text)) } }
+                    Step::Said(text) => { .prose { (self.prose(text)) } }
                     Step::Called { call, result, source } => {
                         (self.call(record.id, call, result.as_ref().ok_or(CallState::Stopped), source.as_ref()))
                     }
                 }
             }
+            (files::cards(self.id, files))
             (self.end(record.id, &end))
         };
         self.turn(record.id, &asked, Some(&reply))
@@ -95,11 +98,11 @@ impl Thread {
         html! {
             article.turn id={ "turn-" (id) } {
                 .asked {
-                    (self.attachments(asked.parts))
+                    (files::attached(self.id, asked.parts))
                     @if let Some(skill) = asked.skill {
                         a.chip href=[self.skill_link(skill, None)] { (icons::BOOK) span.clip { (skill) } }
                     }
-                    .bubble dir="auto" { (asked.text) }
+                    .bubble dir="auto" hidden[asked.text.trim().is_empty()] { (asked.text) }
                 }
                 @if self.names_agents { p.step { (icons::SPARK) (asked.agent) } }
                 .reply id={ "reply-" (id) } aria-live="polite" aria-busy=[reply.is_none().then_some("true")] {
@@ -109,29 +112,9 @@ impl Thread {
         }
     }
 
-    /// Images and files are linked, so that a page stays small however many it has.
-    fn attachments(&self, parts: &[Part]) -> Markup {
-        let url = |digest: &str| format!("api/conversations/{}/attachments/{digest}", self.id);
-        html! {
-            @for part in parts {
-                @match part {
-                    Part::Image(image) => @match &image.source {
-                        ImageSource::Link { url } => {
-                            a.attachment href=(url) target="_blank" rel="noopener noreferrer" { "Attached image" }
-                        }
-                        ImageSource::Bytes { original, scaled } => {
-                            a.attachment href=(url(&original.digest)) target="_blank" {
-                                img src=(url(&scaled.as_ref().unwrap_or(original).digest)) alt="Attached image" loading="lazy";
-                            }
-                        }
-                    },
-                    Part::File(file) => {
-                        a.chip href=(url(&file.blob.digest)) download { span.clip { (file.name) } (parts::size(file.blob.size)) }
-                    }
-                    Part::Text(_) => {}
-                }
-            }
-        }
+    /// Some of a reply.
+    pub(super) fn prose(&self, text: &str) -> Markup {
+        markdown::render_with_links(text, |target| files::workspace_url(self.id, target))
     }
 
     /// A call with its result, or with why it has none.
@@ -144,6 +127,12 @@ impl Thread {
     ) -> Markup {
         let (arguments, id) = (call.shown_arguments(), call_id(turn, call));
         let state = result.map_or_else(|state| state, |result| CallState::ended(result.is_error));
+        if let Some(run) =
+            CommandRun::of(&call.name, &arguments, result.map_or("", |result| &result.text), state)
+        {
+            let given = files::attached(self.id, result.map_or(&[], |result| &result.parts));
+            return command(&id, &run, &Caption::of(&call.name, &arguments, run.state), &given);
+        }
         let Caption { text, skill, is_complete } = Caption::of(&call.name, &arguments, state);
         let icon = match &*call.name {
             _ if state == CallState::Failed => icons::ALERT,
@@ -166,7 +155,7 @@ impl Thread {
                     @if let Ok(result) = result { (parts::excerpt(&result.text, SHOWN_BYTES)) }
                 }
                 @match result {
-                    Ok(result) if !result.parts.is_empty() => .given { (self.attachments(&result.parts)) },
+                    Ok(result) if !result.parts.is_empty() => .given { (files::attached(self.id, &result.parts)) },
                     Err(CallState::Running) => p.thoughts.progress id={ "progress-" (id) } {},
                     _ => {}
                 }
@@ -213,6 +202,29 @@ impl Thread {
     fn skill_link(&self, name: &str, id: Option<&SkillId>) -> Option<String> {
         let by_name = || space_url(&self.space, &format!("/skill/{}", escaped(name)));
         self.links_skills.then(|| id.map_or_else(by_name, |id| skill_url(&id.to_string(), &self.space, "")))
+    }
+}
+
+/// It is open while it runs, and folded once it has ended.
+fn command(id: &str, run: &CommandRun, caption: &Caption, given: &Markup) -> Markup {
+    let is_running = run.state == CallState::Running;
+    html! {
+        div id=(id) {
+            details.step.command open[is_running] {
+                summary {
+                    (if run.has_failed { icons::ALERT } else { icons::TOOL }) span.clip { (caption.text) }
+                    @if let Some(ending) = run.ending { span.badge.bad[run.has_failed] { span.clip { (ending) } } }
+                }
+                (parts::excerpt(run.command, OUTPUT_BYTES))
+                @if is_running {
+                    .live-output tabindex="0" { pre id={ "progress-" (id) } {} }
+                } @else if !run.output.is_empty() {
+                    (parts::excerpt(run.output, OUTPUT_BYTES))
+                }
+                @if let Some(ending) = run.ending.filter(|_| run.has_failed) { p.hint { (ending) } }
+            }
+            @if !given.0.is_empty() { .given { (given) } }
+        }
     }
 }
 
