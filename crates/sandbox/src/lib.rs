@@ -24,7 +24,7 @@
 
 #![deny(missing_docs)]
 
-#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
+#[cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), path = "unsupported.rs")]
 mod bubblewrap;
 mod command;
 mod domain;

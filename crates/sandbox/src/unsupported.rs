@@ -1,4 +1,6 @@
-//! What takes the place of bubblewrap on systems other than Linux.
+//! What takes the place of bubblewrap on systems other than 64-bit Linux.
+
+use std::env::consts::{ARCH, OS};
 
 use async_trait::async_trait;
 
@@ -12,7 +14,7 @@ impl Bubblewrap {
     /// Makes a sandbox that refuses every command.
     pub fn new(_: Settings) -> Self {
         Self(Unavailable {
-            reason: format!("The sandbox needs Linux, and this system is {}.", std::env::consts::OS),
+            reason: format!("The sandbox needs 64-bit Linux, and this system is {OS} on {ARCH}."),
             fix: "Run Knowhow in a Linux virtual machine or container, or on Windows in WSL 2.".to_owned(),
         })
     }

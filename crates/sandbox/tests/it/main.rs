@@ -1,6 +1,6 @@
 //! Tests with the real bubblewrap. `e2e/run` installs it and runs them with `--ignored`.
 
-#![cfg(target_os = "linux")]
+#![cfg(all(target_os = "linux", target_pointer_width = "64"))]
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail the test by panicking")]
 
 mod limits;

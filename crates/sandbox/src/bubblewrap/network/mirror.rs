@@ -59,6 +59,8 @@ pub(super) struct Mirror {
     client: OnceCell<Client>,
     /// Pages are held in memory while they are rewritten, so only a few are fetched at once.
     page_permits: Semaphore,
+    /// Bounds the disk that unfinished downloads take.
+    file_permits: Semaphore,
 }
 
 impl Mirror {
@@ -68,6 +70,7 @@ impl Mirror {
             downloads: Downloads::new(folder),
             client: OnceCell::new(),
             page_permits: Semaphore::new(16),
+            file_permits: Semaphore::new(8),
         }
     }
 
@@ -158,6 +161,10 @@ impl Mirror {
             links.get(listed).and_then(|url| Url::parse(url).ok()).ok_or_else(|| not_found("such file"))?;
         url.set_path(&format!("{}{suffix}", url.path()));
 
+        let _permit = self.file_permits.acquire().await;
+        if let Some((file, _)) = self.downloads.open(&key).await {
+            return Ok(file);
+        }
         let response = self.fetch(package, url, "*/*").await?.ok_or_else(|| not_found("such file"))?;
         let chunks = response.bytes_stream().map_err(|error| io::Error::other(error.without_url()));
         self.downloads
