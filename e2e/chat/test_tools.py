@@ -43,7 +43,9 @@ def use(home, actor, tool, agent=None, **arguments):
 
 
 def offered(actor):
-    return [tool["function"]["name"] for tool in actor.requests[-1]["tools"]]
+    """All but the workspace's tools."""
+    names = [tool["function"]["name"] for tool in actor.requests[-1]["tools"]]
+    return [name for name in names if name not in ("bash", "create_file", "view_file")]
 
 
 def prefixes(actor):

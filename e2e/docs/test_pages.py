@@ -15,6 +15,7 @@ from websockets.sync.client import connect
 from rig.basics import PATIENCE, ROOT, free_port, hub_variables, node_modules
 from rig.mock import call
 from rig.postgres import PASSWORD, Postgres
+from rig.worker import sandbox_variables
 
 from .not_run import NOT_RUN, excuses
 from .pages import PAGES, blocks
@@ -372,6 +373,29 @@ def agents_get_the_tools_of_their_servers(reader, block):
     assert "issue_refund" in supports
     assert "Open at nine." in result("north", "read_text_file", path=str(reader.home / "docs/hours.txt"))
     assert set(last_tools(reader)) ^ supports == set(tomllib.loads(block.text)["mcp"]["files"]["tools"])
+
+
+@step("workspace.md", "knowhow doctor")
+def the_sandbox_works(reader, block):
+    reader.env |= sandbox_variables()
+    assert reader.run(block).startswith("sandbox   works")
+
+
+@step("workspace.md", "allow-domain")
+def a_domain_is_allowed_and_removed(reader, block):
+    assert "api.example.com" in reader.run(block).splitlines()
+
+
+@step("workspace.md", "set-secret")
+def a_secret_is_stored_and_removed(reader, block):
+    assert "\nWEATHER_KEY  owner" in reader.run(block)
+
+
+@step("workspace.md", "```toml")
+def the_default_settings_give_a_sandbox(reader, block):
+    reader.save(block, "knowhow.toml")
+    reader.serve()
+    assert reader.api("/sandbox") == {"state": "ready"}
 
 
 def test_every_block_has_a_step_or_a_reason_for_none():

@@ -96,7 +96,9 @@ def tour(app, actor, page):
     button(page, "Space: home").click()
     yield "spaces"
 
-    for tab in "members", "tokens", "connect", "space", "skills":
+    app.api("POST /spaces/home/domains", {"domain": "api.example.com"})
+    app.api(f"POST /spaces/home/skills/{id}/secrets", {"name": "TRACKER_KEY", "value": "12345678"})
+    for tab in "members", "tokens", "connect", "sandbox", "space", "skills":
         app.open(page, f"/space/home/settings/{tab}")
         yield f"settings-{tab}"
     archive = zipped(
@@ -108,7 +110,7 @@ def tour(app, actor, page):
     expect(button(page, "Import 1 skill")).to_be_visible()
     yield "import"
     pages = {"skill": "", "file": "/files/references/template.md", "history": "/history", "use": "/use"}
-    for name, rest in pages.items():
+    for name, rest in {**pages, "secrets": "/secrets"}.items():
         app.open(page, f"/skill/{id}{rest}")
         if name == "use":
             page.get_by_label("Try a request").fill("a status update for the release")

@@ -132,6 +132,7 @@ impl Catalog {
             context: usize::MAX,
             taken: Instant::now(),
             counts_uses: true,
+            folder: None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Our words to the model about skills.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ impl Snapshot {
         };
         let listing = self.listing().await?;
         let mut addition = Addition {
-            instructions: named.as_ref().map(named_section),
+            instructions: named.as_ref().map(|skill| named_section(skill, self.folder)),
             sources: named.iter().map(|skill| skill.entry.citation()).collect(),
             title: named.as_ref().map(|skill| skill.entry.name.to_string()),
             system: listing.text.clone(),
@@ -43,18 +44,23 @@ impl Snapshot {
 }
 
 impl Catalog {
-    /// The text that a turn's named skill, or else its suggestions, would have now.
-    pub async fn section(&self, sources: &[Citation], is_named: bool) -> Option<String> {
+    /// The text that a turn's named skill, or else its suggestions, would have now. `folder` is as in [`Snapshot::in_folder`].
+    pub async fn section(
+        &self,
+        sources: &[Citation],
+        is_named: bool,
+        folder: Option<&str>,
+    ) -> Option<String> {
         if !is_named {
             return Some(suggestions(&self.cited(sources).await));
         }
         let cited = sources.first()?;
         if let SkillId::App(name) = &cited.id {
-            return Some(named_section(&self.app().await.find(name).await.ok()??));
+            return Some(named_section(&self.app().await.find(name).await.ok()??, folder));
         }
         let row = self.revision(cited).await?;
         let text = Opened::stored(&self.store, row.clone()).await.ok()?;
-        Some(named_section(&Found { entry: Arc::new(Entry::stored(row)?), text }))
+        Some(named_section(&Found { entry: Arc::new(Entry::stored(row)?), text }, folder))
     }
 
     /// Those of the cited skills that are still there.
@@ -74,12 +80,12 @@ impl Catalog {
     }
 }
 
-fn named_section(skill: &Found) -> String {
+fn named_section(skill: &Found, folder: Option<&str>) -> String {
     format!(
         "## Skill: {}\nThe user asked for this skill for this turn. Follow it.\n\n{}{}",
         skill.entry.name,
-        point_to_message(&skill.text.instructions),
-        files_note(&skill.text.files),
+        point_to_message(&instructions(skill, folder)),
+        files_note(skill, folder),
     )
 }
 
@@ -95,12 +101,26 @@ fn point_to_message(instructions: &str) -> String {
     text
 }
 
+/// Some skills write `{baseDir}` for their own folder, which no shell would fill in. `${baseDir}` is a script's variable.
+pub(crate) fn instructions<'a>(skill: &'a Found, folder: Option<&str>) -> Cow<'a, str> {
+    let text = &*skill.text.instructions;
+    let Some(folder) = folder else { return text.into() };
+    let path = format!("{folder}/{}", skill.entry.name);
+    let pieces = text.split("${baseDir}").map(|piece| piece.replace("{baseDir}", &path));
+    pieces.collect::<Vec<_>>().join("${baseDir}").into()
+}
+
 /// What follows a skill's instructions: nothing, or the names of its files.
-pub(crate) fn files_note(files: &[FileInfo]) -> String {
-    if files.is_empty() {
-        return String::new();
+pub(crate) fn files_note(Found { entry, text }: &Found, folder: Option<&str>) -> String {
+    let names = name_files(&text.files);
+    match folder {
+        _ if text.files.is_empty() => String::new(),
+        None => format!("\n\nThis skill's files, which read_skill reads (scripts can't be run): {names}"),
+        Some(folder) => format!(
+            "\n\nThis skill's files are in {folder}/{}, and read_skill also reads them: {names}",
+            entry.name
+        ),
     }
-    format!("\n\nThis skill's files, which read_skill reads (scripts can't be run): {}", name_files(files))
 }
 
 pub(crate) fn name_files(files: &[FileInfo]) -> String {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::find_skills::described;
 use crate::pages::page;
-use crate::prompt::{files_note, name_files};
+use crate::prompt::{files_note, instructions, name_files};
 use crate::{Audience, Entry, Found, Patience, Snapshot, unblocked};
 
 /// The tool's name, which no host's tool may have.
@@ -120,7 +120,7 @@ impl ReadSkill {
                 output.cite(named.entry.citation());
                 return Ok(format!(
                     "You were given this skill's instructions for this turn.{}",
-                    files_note(&named.text.files)
+                    files_note(&named, self.skills.folder)
                 ));
             }
             Some(named) => Some(named),
@@ -132,7 +132,7 @@ impl ReadSkill {
         output.cite(skill.entry.citation());
         let mut gives_instructions = wants_instructions;
         let text = if wants_instructions {
-            format!("{}{}", skill.text.instructions, files_note(&skill.text.files))
+            format!("{}{}", instructions(&skill, self.skills.folder), files_note(&skill, self.skills.folder))
         } else if skill.text.files.is_empty()
             && skill.entry.invocation.by_model
             && file.parse::<FilePath>().is_ok()

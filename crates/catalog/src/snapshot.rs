@@ -5,8 +5,9 @@ use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Instant;
 
+use knowhow_chat::Citation;
 use knowhow_skill::{Problem, SkillName};
-use knowhow_store::Store;
+use knowhow_store::{SkillRow, Store};
 use uuid::Uuid;
 
 use crate::finder::{Finder, Listings};
@@ -30,6 +31,8 @@ pub struct Snapshot {
     pub(crate) context: usize,
     pub(crate) taken: Instant,
     pub(crate) counts_uses: bool,
+    /// Where the agent's commands find the skills, if it can run any.
+    pub(crate) folder: Option<&'static str>,
 }
 
 /// A skill with its instructions at hand.
@@ -50,6 +53,12 @@ impl Snapshot {
     #[must_use]
     pub fn for_model(self, model: &dyn knowhow_model::Model) -> Self {
         Self { context: model.profile().context, ..self }
+    }
+
+    /// Tells the model that each skill that it reads is in this folder, where its scripts can be run.
+    #[must_use]
+    pub fn in_folder(self, folder: Option<&'static str>) -> Self {
+        Self { folder, ..self }
     }
 
     /// For a look at what an agent would get, which is no use of a skill.
@@ -118,6 +127,17 @@ impl Snapshot {
             Some(entry) => Ok(self.open(std::slice::from_ref(entry)).await?.pop().flatten()),
             None => Ok(self.resolve(name, None).await),
         }
+    }
+
+    /// A skill that a turn has used: a space's at that revision, and the app's as it is now.
+    pub async fn open_cited(&self, cited: &Citation) -> Result<Option<Found>, ActionError> {
+        let Some(id) = cited.id.stored() else {
+            return Ok(self.find(&cited.name).await?.filter(|found| found.entry.id() == cited.id));
+        };
+        let is_ours = |row: &SkillRow| self.space.is_some_and(|(space_id, _)| space_id == row.space_id);
+        let row = self.store.skill(id, cited.revision).await?.filter(is_ours);
+        let Some(entry) = row.and_then(Entry::stored) else { return Ok(None) };
+        Ok(self.open(&[Arc::new(entry)]).await?.pop().flatten())
     }
 
     /// Some of its entries with their instructions, in their order. One may have gone since it was listed.

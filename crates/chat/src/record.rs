@@ -261,6 +261,15 @@ impl Records<'_> {
         }))
     }
 
+    /// Where each turn's own instructions came from, by the turn's id.
+    pub async fn instructions_sources(&self) -> Result<HashMap<Uuid, Vec<Citation>>, StoreError> {
+        let sources = |Read { row, setup, .. }| {
+            let instructions = setup.this_turn.into_iter().filter(|text| text.is_instructions);
+            (row.id, instructions.flat_map(|text| text.sources).collect())
+        };
+        Ok(self.read().await?.into_iter().map(sources).collect())
+    }
+
     async fn read(&self) -> Result<Vec<Read>, StoreError> {
         let read = |row: TurnRow| {
             let ending = row.ending.as_deref().map(serde_json::from_str).transpose()?;

@@ -5,13 +5,14 @@ use std::num::NonZero;
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
+use knowhow::sandbox::Bubblewrap;
 use knowhow::{Agent, Builder, Knowhow, RemoteEmbedder, SkillDraft};
 use knowhow_encoder::LocalEmbedder;
 use knowhow_mcp_client::{ServerSpec, Servers};
 
 use crate::config::{AgentTable, SkillTable};
 use crate::output::progress;
-use crate::settings::{Embedding, Models, Settings};
+use crate::settings::{Embedding, Models, Sandbox, Settings};
 use crate::{data, terminal};
 
 /// The app but for its database, and the MCP servers that it uses, which the caller closes.
@@ -36,7 +37,18 @@ pub(crate) async fn builder(settings: &Settings) -> anyhow::Result<(Builder, Ser
     if settings.agents.is_empty() {
         app = servers.tools(|_| true).into_iter().fold(app, Builder::tool);
     }
-    Ok((app.save_skill(settings.save_skill), servers))
+    Ok((with_workspaces(app, settings).save_skill(settings.save_skill), servers))
+}
+
+fn with_workspaces(app: Builder, settings: &Settings) -> Builder {
+    let Some(workspaces) = settings.workspaces.clone() else { return app };
+    let Some(Sandbox::On(sandbox)) = settings.turns.as_ref().map(|turns| &turns.sandbox) else {
+        return app.workspaces(workspaces);
+    };
+    let mut sandbox = (**sandbox).clone();
+    // A command gets only the skills that its conversation has read, even if they lie among the system's files.
+    sandbox.hidden.extend(settings.skills_dirs.iter().flat_map(std::path::absolute));
+    app.sandbox(Bubblewrap::new(sandbox), workspaces)
 }
 
 /// `planning` comes too, unless the config declares its own.

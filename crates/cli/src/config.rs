@@ -28,6 +28,7 @@ pub(crate) struct Config {
     pub(crate) embedding_url: Option<String>,
     pub(crate) log_format: Option<LogFormat>,
     pub(crate) limits: LimitsTable,
+    pub(crate) sandbox: SandboxTable,
     pub(crate) default_agent: Option<String>,
     pub(crate) agents: BTreeMap<String, AgentTable>,
     pub(crate) skills: BTreeMap<String, SkillTable>,
@@ -73,6 +74,25 @@ pub(crate) struct LimitsTable {
     pub(crate) user_connections: Option<NonZeroU32>,
     pub(crate) user_turns: Option<NonZeroU32>,
     pub(crate) shutdown_seconds: Option<u32>,
+}
+
+/// The `[sandbox]` table.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SandboxTable {
+    pub(crate) enabled: Option<bool>,
+    pub(crate) command_seconds: Option<NonZeroU32>,
+    pub(crate) memory_mib: Option<NonZeroU32>,
+    pub(crate) processes: Option<NonZeroU32>,
+    pub(crate) output_mib: Option<NonZeroU32>,
+    pub(crate) disk_mib: Option<NonZeroU32>,
+    pub(crate) saved_mib: Option<NonZeroU32>,
+    pub(crate) idle_seconds: Option<NonZeroU32>,
+    pub(crate) extra_packages: Vec<String>,
+    pub(crate) programs: Vec<PathBuf>,
+    pub(crate) python: Option<PathBuf>,
+    pub(crate) cache: Option<PathBuf>,
+    pub(crate) allow_private_addresses: bool,
 }
 
 impl AgentTable {

@@ -11,6 +11,7 @@ mod chat;
 mod client;
 mod config;
 mod data;
+mod doctor;
 mod env;
 mod input;
 mod mcp;
@@ -58,6 +59,8 @@ enum Command {
     User(user::Args),
     /// Serve a space's skills to another agent, by MCP over standard input and output.
     Mcp(mcp::Args),
+    /// Check that commands can run in the sandbox, and install the common Python packages.
+    Doctor(doctor::Args),
     /// Copy the database to a file, also while it is in use.
     Backup(backup::BackupArgs),
     /// Put a backup into the database, whichever kind it came from.
@@ -96,6 +99,7 @@ async fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Space(args) => space::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::User(args) => user::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::Mcp(args) => mcp::run(args).await,
+        Command::Doctor(args) => doctor::run(args).await,
         Command::Backup(args) => backup::backup(args).await.map(|()| ExitCode::SUCCESS),
         Command::Restore(args) => backup::restore(args).await.map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => {

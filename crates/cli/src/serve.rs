@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use anyhow::Context;
 use knowhow::format::Severity;
 use knowhow::model::OfflineModel;
-use knowhow::{Database, PageRequest, SkillQuery};
+use knowhow::{Database, PageRequest, SandboxStatus, SkillQuery};
 use tokio::net::TcpListener;
 
 use crate::data;
 use crate::running::Running;
-use crate::settings::{Access, AppArgs, ModelArgs, NO_MODEL, ServerSettings, Settings};
+use crate::settings::{Access, AppArgs, ModelArgs, NO_MODEL, Sandbox, ServerSettings, Settings};
 use crate::signals::stop_signal;
 use crate::telemetry::{LogFormat, Telemetry};
 use crate::terminal::{self, BOLD};
@@ -79,9 +79,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         format!("  skills  {}", skills.entries().len()),
         format!("  model   {}", if models == OfflineModel::NAME { NO_MODEL } else { &models }),
     ];
+    let sandbox = describe_sandbox(&app, &settings)?;
+    lines.push(format!("  sandbox {}", terminal::printable(&sandbox)));
     lines.extend(config_path.map(|path| format!("  config  {}", path.display())));
     if log_format == LogFormat::Json {
-        tracing::info!(%address, skills = skills.entries().len(), models, "Knowhow is serving");
+        tracing::info!(%address, skills = skills.entries().len(), models, sandbox, "Knowhow is serving");
     } else {
         let _ = writeln!(anstream::stdout(), "{}", lines.join("\n"));
     }
@@ -94,6 +96,16 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     servers.close().await;
     Ok(ExitCode::SUCCESS)
+}
+
+fn describe_sandbox(app: &knowhow::Knowhow, settings: &Settings) -> anyhow::Result<String> {
+    Ok(match (app.owner().sandbox_status()?, settings.turns.as_ref().map(|turns| &turns.sandbox)) {
+        (SandboxStatus::Unavailable { reason, fix }, _) => {
+            format!("unavailable, so scripts can't run. {reason} {fix}")
+        }
+        (_, Some(Sandbox::Off(reason))) => format!("off. {reason}"),
+        _ => "on".to_owned(),
+    })
 }
 
 /// It is no error, as another space may have the skill.

@@ -1,4 +1,4 @@
-use knowhow::{Member, Role, Space, SpacePatch};
+use knowhow::{AllowedDomain, Member, Role, Space, SpacePatch};
 use reqwest::Method;
 use serde_json::json;
 
@@ -43,11 +43,20 @@ enum Command {
     },
     /// Take a user out of a space.
     RmMember { space: String, user: String },
+    /// List the domains that a space's commands may reach.
+    Domains { space: String },
+    /// Let a space's commands reach a domain: api.example.com, *.example.com or example.com:8443.
+    AllowDomain { space: String, domain: String },
+    /// Block a domain again.
+    RmDomain { space: String, domain: String },
 }
 
 pub(crate) async fn run(Args { command, output, target }: Args) -> anyhow::Result<()> {
-    let access =
-        if matches!(command, Command::List | Command::Members { .. }) { Access::Read } else { Access::Write };
+    let access = if matches!(command, Command::List | Command::Members { .. } | Command::Domains { .. }) {
+        Access::Read
+    } else {
+        Access::Write
+    };
     output.relay(act(&target.connect(access).await?, command, output).await)
 }
 
@@ -79,6 +88,19 @@ async fn act(client: &Client, command: Command, output: Output) -> anyhow::Resul
         Command::AddMember { space, user, manager } => {
             let member = add_member(client, &space, &user, manager).await?;
             output.done(&member, format_args!("{} is a {} of {space}.", member.name, word(member.role)))
+        }
+        Command::Domains { space } => {
+            let domains = client.all(&["spaces", &space, "domains"], &()).await?;
+            output.table(&domains, |allowed: &AllowedDomain| [allowed.domain.clone()])
+        }
+        Command::AllowDomain { space, domain } => {
+            let call = client.post(&["spaces", &space, "domains"]).with(&AllowedDomain { domain });
+            let allowed: AllowedDomain = call.json().await?;
+            output.done(&allowed, format_args!("Commands in {space} may reach {}.", allowed.domain))
+        }
+        Command::RmDomain { space, domain } => {
+            client.call(Method::DELETE, &["spaces", &space, "domains", &domain]).send().await?;
+            output.done(&json!({}), format_args!("{space} no longer allows {domain}."))
         }
         Command::RmMember { space, user } => {
             client.call(Method::DELETE, &["spaces", &space, "members", &user]).send().await?;

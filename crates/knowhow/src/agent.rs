@@ -69,6 +69,7 @@ impl Agent {
     }
 
     /// Lets guests use the MCP and host tools with these names. Without it they have only the tools that read skills.
+    /// The name `bash` gives them a workspace, if the app has a [sandbox](crate::Builder::sandbox).
     #[must_use]
     pub fn guest_tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { guest_tools: names.into_iter().map(Into::into).collect(), ..self }
@@ -78,7 +79,9 @@ impl Agent {
     pub(crate) fn check_guest_tools(&self, app_tools: &[Arc<dyn Tool>]) -> Result<(), StartError> {
         let names: Vec<_> =
             app_tools.iter().chain(&self.tools).map(|tool| tool.spec().name.as_str()).collect();
-        let Some(unknown) = self.guest_tools.iter().find(|name| !names.contains(&name.as_str())) else {
+        // A sandbox that is off or doesn't work mustn't stop the start.
+        let is_known = |name: &str| name == knowhow_workspace::BASH || names.contains(&name);
+        let Some(unknown) = self.guest_tools.iter().find(|name| !is_known(name)) else {
             return Ok(());
         };
         let names = if names.is_empty() { "none".into() } else { names.join(", ") };

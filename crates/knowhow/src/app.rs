@@ -4,6 +4,7 @@ use knowhow_catalog::{Catalog, Snapshot};
 use knowhow_chat::{Chat, Context, Named, Seats, Tool};
 use knowhow_model::{Model, Placement};
 use knowhow_store::{OWNER, Store};
+use knowhow_workspace::Workspaces;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 use tokio::task::JoinSet;
@@ -11,6 +12,7 @@ use tokio::task::JoinSet;
 use crate::agent::Agents;
 use crate::replicas::ReplicaGauges;
 use crate::tokens::hash_token;
+use crate::workspaces::CheckedSandbox;
 use crate::{Builder, Caller, Error, Result};
 
 pub(crate) struct App {
@@ -26,6 +28,8 @@ pub(crate) struct App {
     pub(crate) placement: Option<Placement>,
     pub(crate) tools: Vec<Arc<dyn Tool>>,
     pub(crate) saves_skills: bool,
+    pub(crate) sandbox: CheckedSandbox,
+    pub(crate) workspaces: Option<Arc<Workspaces>>,
     pub(crate) contexts: Vec<Arc<dyn Context>>,
     pub(crate) owner_token_hash: Option<String>,
     pub(crate) upkeep: Mutex<JoinSet<()>>,

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use knowhow_catalog::{Catalog, CatalogError, FIND_SKILLS, READ_SKILL, SkillResolver, Sources};
 use knowhow_chat::{Chat, Context, Seats, Timing, Tool};
 use knowhow_model::{Model, OfflineModel, Placement};
+use knowhow_sandbox::Sandbox;
 use knowhow_skill::SkillDraft;
 use knowhow_store::{Database, Store, StoreError};
+use knowhow_workspace::Workspaces;
 use parking_lot::Mutex;
 use prometheus_client::registry::Registry;
 
@@ -14,7 +16,7 @@ use crate::agent::Agents;
 use crate::app::App;
 use crate::replicas::ReplicaGauges;
 use crate::tokens::{ISSUED, hash_token};
-use crate::{Agent, Knowhow, Limits, SAVE_SKILL, defaults};
+use crate::{Agent, Knowhow, Limits, SAVE_SKILL, WorkspaceSettings, defaults, workspaces};
 
 /// The names of Knowhow's own tools, which no other tool may have.
 pub const OWN_TOOLS: [&str; 3] = [FIND_SKILLS, READ_SKILL, SAVE_SKILL];
@@ -33,6 +35,8 @@ pub struct Builder {
     sources: Sources,
     tools: Vec<Arc<dyn Tool>>,
     saves_skills: bool,
+    sandbox: Option<Arc<dyn Sandbox>>,
+    workspaces: Option<WorkspaceSettings>,
     contexts: Vec<Arc<dyn Context>>,
     owner_token: Option<String>,
     timing: Timing,
@@ -151,6 +155,20 @@ impl Builder {
         Self { saves_skills, ..self }
     }
 
+    /// Gives each conversation a workspace, and its agent the `bash` tool, if `sandbox` passes its check in
+    /// [`build`](Self::build). Otherwise [`Caller::sandbox_status`](crate::Caller::sandbox_status) says why not.
+    ///
+    /// Commands need no confirmation. Guests get them only if `bash` is among an agent's
+    /// [`guest_tools`](Agent::guest_tools).
+    pub fn sandbox(self, sandbox: impl Sandbox, workspaces: WorkspaceSettings) -> Self {
+        Self { sandbox: Some(Arc::new(sandbox)), ..self.workspaces(workspaces) }
+    }
+
+    /// For an app without a sandbox that shares its data with one that has. What it deletes also leaves these copies.
+    pub fn workspaces(self, workspaces: WorkspaceSettings) -> Self {
+        Self { workspaces: Some(workspaces), ..self }
+    }
+
     /// Adds a source of prompt text.
     pub fn context(mut self, context: impl Context + 'static) -> Self {
         self.contexts.push(Arc::new(context));
@@ -198,7 +216,8 @@ impl Builder {
         self.other_models.extend(self.model.clone());
         let model = self.model.unwrap_or_else(|| Arc::new(OfflineModel::default()));
         let agents = Agents::new(self.agents, self.default_agent, &model)?;
-        let store = Store::open(&self.database).await?;
+        let (store, sandbox) = tokio::join!(Store::open(&self.database), workspaces::check(self.sandbox));
+        let store = store?;
         let ends_soon = self.sources.read_once;
         let catalog = Catalog::open(self.sources, store.clone()).await?;
         let mut registry = Registry::with_prefix("knowhow");
@@ -206,6 +225,8 @@ impl Builder {
             chat: Chat::new(store.clone(), self.timing, self.limits.user_turns, &mut registry),
             connections: Seats::new(self.limits.user_connections, "connections", &mut registry),
             replicas: ReplicaGauges::new(&mut registry),
+            workspaces: self.workspaces.map(|settings| Workspaces::new(store.clone(), settings)),
+            sandbox,
             registry,
             store,
             catalog,
@@ -220,6 +241,10 @@ impl Builder {
         }));
         if !ends_soon {
             app.start_upkeep();
+        }
+        // Someone may only ever run single turns, and their idle workspaces must go too.
+        if !ends_soon || app.0.sandbox.is_some() {
+            app.start_sweeping();
         }
         Ok(app)
     }

@@ -170,7 +170,11 @@ impl Caller {
     /// Deletes a conversation with its messages, and cancels its turn.
     pub async fn delete_conversation(&self, id: Uuid) -> Result<()> {
         self.running_turn(id).await?.inspect(knowhow_chat::Turn::cancel);
-        Ok(self.app.store.delete_conversation(id).await?)
+        self.app.store.delete_conversation(id).await?;
+        if let Some(workspaces) = &self.app.workspaces {
+            workspaces.remove(id).await;
+        }
+        Ok(())
     }
 
     /// The whole conversation, with its tool calls and images. A guest gets only what was said, and their own images.

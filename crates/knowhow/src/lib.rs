@@ -35,6 +35,7 @@ mod conversations;
 mod defaults;
 mod error;
 mod files;
+mod grants;
 mod operations;
 mod page;
 mod plan;
@@ -47,6 +48,7 @@ mod tokens;
 mod turns;
 mod upkeep;
 mod users;
+mod workspaces;
 
 pub use access::{Caller, Permission, Right};
 pub use agent::{Agent, AgentInfo};
@@ -59,6 +61,7 @@ pub use conversations::{ChatMessage, Conversation, ConversationQuery, Speaker, T
 pub use defaults::planning;
 pub use error::{Code, Error, Result};
 pub use files::{Attachment, FileStream, check_file_size};
+pub use grants::{AllowedDomain, NewSecret, Secret};
 pub use knowhow_catalog::{
     Action, DirSkillResolver, Entry, FIND_SKILLS, ImportItem, ImportOptions, ImportOutcome, ImportReport,
     ListForm, Listed, NewFile, NewSkill, OnConflict, Origin, READ_SKILL, SkillId, SkillList, SkillPatch,
@@ -71,9 +74,11 @@ pub use knowhow_chat::{
     TurnStatus, WorkspaceChange, WorkspaceFile, numbered_names, safe_name,
 };
 pub use knowhow_model as model;
+pub use knowhow_sandbox as sandbox;
 pub use knowhow_search::{EmbedError, Embedder, RemoteEmbedder};
 pub use knowhow_skill::{self as format, SkillDraft, SkillName};
 pub use knowhow_store::{BackupError, Database, PostgresUrl, backup, restore};
+pub use knowhow_workspace::Settings as WorkspaceSettings;
 pub use operations::Limits;
 pub use page::{Page, PageRequest};
 pub use replicas::{Comparison, Replica};
@@ -88,3 +93,4 @@ pub use tokens::{IssuedToken, NewGuestToken, NewToken, Token, random_token};
 pub use turns::{Input, answer_of};
 pub use users::{Me, User};
 pub use uuid::Uuid;
+pub use workspaces::SandboxStatus;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use knowhow_catalog::{Entry, FIND_SKILLS, Snapshot};
 use knowhow_chat::{Addition, Files, Named, Output, TurnInfo, TurnSpec};
 use knowhow_model::{Model, Part};
+use knowhow_sandbox::SKILLS;
 use knowhow_store::{ConversationRow, SpaceRow};
 use uuid::Uuid;
 
@@ -81,6 +82,9 @@ impl Caller {
             _ => (app.catalog.space(space.id).await?, Uuid::nil()),
         };
         let snapshot = snapshot.only(agent.skills.clone()).for_model(&**model);
+        // Without a stored conversation, there is nowhere to keep files and no way to deliver them.
+        let has_bash = !matches!(purpose, Purpose::Completion { .. }) && self.has_bash(Some(agent));
+        let snapshot = snapshot.in_folder(has_bash.then_some(SKILLS));
         let message = parts.iter().filter_map(Part::text).collect::<Vec<_>>().join("\n\n");
 
         let mut additions = Vec::new();
@@ -91,6 +95,9 @@ impl Caller {
             Purpose::Stored(_) | Purpose::Preview(_) => {
                 let tools = Vec::from_iter(self.save_skill_tool(space.id, role, agent, &snapshot));
                 additions.push(Addition { tools, ..Addition::default() });
+                if has_bash {
+                    additions.extend(self.workspace(agent, &snapshot, &**model));
+                }
             }
             Purpose::Trial(_) => {}
         }

@@ -50,8 +50,9 @@ impl Caller {
     pub async fn prompt(&self, conversation: Uuid, turn: Uuid) -> Result<SentPrompt> {
         let records = self.records(conversation).await?;
         self.require(Right::SeeAgentWork)?;
-        let catalog = &self.app.catalog;
-        let remake = |sources: Vec<_>, is_named| async move { catalog.section(&sources, is_named).await };
+        let (catalog, folder) = (&self.app.catalog, self.has_bash(None).then_some(knowhow_sandbox::SKILLS));
+        let remake =
+            |sources: Vec<_>, is_named| async move { catalog.section(&sources, is_named, folder).await };
         let prompt = records.prompt(turn, remake).await?;
         prompt.ok_or_else(|| no_such_turn(turn))
     }

@@ -61,7 +61,11 @@ impl Caller {
         self.require(Right::Administer)?;
         match self.app.store.user(user.trim()).await?.ok_or_else(|| no_such_user(user))?.id {
             OWNER => Err(Error::invalid("The owner can't be deleted.")),
-            id => Ok(self.app.store.delete_user(id).await?),
+            id => {
+                self.app.store.delete_user(id).await?;
+                self.app.sweep_workspaces().await;
+                Ok(())
+            }
         }
     }
 

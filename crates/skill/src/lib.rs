@@ -43,3 +43,4 @@ pub use problem::{Problem, Severity};
 pub use rules::{File, InvalidSkill, Rule, Skill, SkillDraft};
 pub use scan::{RootError, mark_shadowed, scan};
 pub use spec::hold_to_spec;
+pub use write::markdown;

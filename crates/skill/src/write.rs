@@ -7,7 +7,8 @@ impl Skill {
     }
 }
 
-pub(crate) fn markdown(name: &str, description: &str, frontmatter: &str, instructions: &str) -> String {
+/// The `SKILL.md` with these parts. `frontmatter` has the other keys, as YAML.
+pub fn markdown(name: &str, description: &str, frontmatter: &str, instructions: &str) -> String {
     let end = if instructions.ends_with('\n') { "" } else { "\n" };
     format!("{}{instructions}{end}", head(name, description, frontmatter))
 }

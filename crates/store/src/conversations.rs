@@ -82,6 +82,12 @@ impl Store {
         self.one(statement!(select_conversations!("WHERE c.id = ?1"), id)).await
     }
 
+    /// Whether each of these conversations is there, in their order.
+    pub async fn conversations_exist(&self, ids: &[Uuid]) -> Result<Vec<bool>, StoreError> {
+        let query = |id: &Uuid| statement!("SELECT id FROM conversations WHERE id = ?1", *id);
+        Ok(self.each::<(Uuid,)>(ids.iter().map(query).collect()).await?.iter().map(Option::is_some).collect())
+    }
+
     /// The latest first, from after `cursor`.
     pub async fn conversations(
         &self,

@@ -17,6 +17,7 @@ mod chunks;
 mod conversations;
 mod embeddings;
 mod error;
+mod grants;
 mod messages;
 mod migrate;
 #[cfg(feature = "postgres")]
@@ -47,6 +48,7 @@ pub use chunks::{BlobError, BlobStream, CHUNK_BYTES, NewBlob};
 pub use conversations::{ConversationFilter, ConversationRow};
 pub use embeddings::EmbeddingRow;
 pub use error::{Conflict, StoreError};
+pub use grants::{SecretInfoRow, SecretRow};
 pub use messages::{MessageRow, NewMessage, Role};
 pub use records::{NewPrefix, PrefixRow, Reader, SummaryRow, TurnRow};
 pub use relays::RelayRow;

@@ -17,6 +17,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/9_parts.sql"),
     include_str!("migrations/10_converted.sql"),
     include_str!("migrations/11_files.sql"),
+    include_str!("migrations/12_grants.sql"),
 ];
 
 /// The version whose script follows [`converted::convert`].

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
+use knowhow::SandboxStatus;
 use knowhow::model::OfflineModel;
 use tokio::signal::ctrl_c;
 use tokio::sync::mpsc;
@@ -99,6 +100,9 @@ async fn converse(session: &mut Session) -> anyhow::Result<ExitCode> {
     screen::title(format_args!("Knowhow {}", env!("CARGO_PKG_VERSION")), session.place());
     screen::aside("Type a message, or / and Tab for skills and commands. /help says more.");
     warn_if_offline(session);
+    if let Ok(SandboxStatus::Unavailable { reason, fix }) = session.client.get(&["sandbox"]).json().await {
+        terminal::note(screen::fitted(&format!("Scripts can't run. {reason} {fix}"), "note: ".len()));
+    }
     if session.conversation.is_some() {
         report(session.recap().await.map(|()| Flow::Go))?;
     }

@@ -6,6 +6,7 @@ mod embedding;
 mod flags;
 mod mcp;
 mod models;
+mod sandbox;
 mod server;
 mod storage;
 
@@ -14,12 +15,14 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use knowhow::WorkspaceSettings;
 use knowhow::model::Placement;
 use knowhow_mcp_client::ServerSpec;
 
 pub(crate) use self::embedding::Embedding;
 pub(crate) use self::flags::{AppArgs, ModelArgs};
 pub(crate) use self::models::{Models, NO_MODEL};
+pub(crate) use self::sandbox::Sandbox;
 pub(crate) use self::server::ServerSettings;
 pub(crate) use self::storage::{Access, Storage, data_folder};
 use crate::config::{AgentTable, Config, SkillTable};
@@ -36,7 +39,9 @@ pub(crate) struct Settings {
     pub(crate) placement: Option<Placement>,
     pub(crate) list_budget: Option<usize>,
     pub(crate) embedding: Embedding,
-    /// `None` for a command that runs no turn, which then needs no key and starts no MCP server.
+    /// `None` without a data folder.
+    pub(crate) workspaces: Option<WorkspaceSettings>,
+    /// `None` for a command that runs no turn, which then needs no key, starts no MCP server and checks no sandbox.
     pub(crate) turns: Option<TurnSettings>,
 }
 
@@ -44,6 +49,7 @@ pub(crate) struct TurnSettings {
     pub(crate) models: Models,
     /// The MCP servers that some agent has.
     pub(crate) servers: BTreeMap<String, ServerSpec>,
+    pub(crate) sandbox: Sandbox,
 }
 
 impl Settings {
@@ -53,14 +59,15 @@ impl Settings {
         models: Option<ModelArgs>,
         config: Config,
     ) -> anyhow::Result<Self> {
+        let storage = Storage::resolve(flags, &config)?;
         let turns = |models| {
             anyhow::Ok(TurnSettings {
                 servers: mcp::resolve(&config)?,
                 models: Models::resolve(models, &config)?,
+                sandbox: Sandbox::resolve(&config, storage.folder.as_deref())?,
             })
         };
         let turns = models.map(turns).transpose()?;
-        let storage = Storage::resolve(flags, &config)?;
         let budget = variable("KNOWHOW_LIST_BUDGET").map(|characters| characters.parse()).transpose();
         let placement = variable("KNOWHOW_SKILL_PLACEMENT").map(|text| text.parse()).transpose();
         let config_roots = config.skills_dirs.iter().map(|root| config.folder.join(expand_home(root)));
@@ -70,6 +77,7 @@ impl Settings {
                 .or(config.list_budget),
             placement: placement.context("KNOWHOW_SKILL_PLACEMENT")?.or(config.skill_placement),
             embedding: Embedding::resolve(&config, storage.folder.as_deref())?,
+            workspaces: storage.folder.as_deref().map(|folder| sandbox::workspaces(&config.sandbox, folder)),
             skills_dirs: roots(&flags.skills, variable, config_roots.collect()),
             skills: config.skills,
             agents: config.agents,

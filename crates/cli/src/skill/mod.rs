@@ -7,6 +7,7 @@ mod history;
 mod import;
 mod pull;
 mod search;
+mod secrets;
 mod source;
 mod space;
 mod view;
@@ -59,6 +60,12 @@ enum Command {
     Pin { name: String },
     /// Undo a pin.
     Unpin { name: String },
+    /// List the names of a skill's secrets.
+    Secrets { name: String },
+    /// Store a secret that the skill's commands get as a variable. Its value is asked for, or read from standard input.
+    SetSecret { name: String, variable: String },
+    /// Remove a secret.
+    RmSecret { name: String, variable: String },
     /// Delete a skill. It can be restored, unless it is purged.
     Rm(change::RmArgs),
     /// List a skill's revisions.
@@ -77,9 +84,12 @@ pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow
     let access = match &command {
         Command::Check(args) => return check::run(args, output),
         // A search keeps its embeddings.
-        Command::New(_) | Command::Add(_) | Command::Pin { .. } | Command::Search(_) | Command::Eval(_) => {
-            Access::Write
-        }
+        Command::New(_)
+        | Command::Add(_)
+        | Command::Pin { .. }
+        | Command::SetSecret { .. }
+        | Command::Search(_)
+        | Command::Eval(_) => Access::Write,
         // The others change only what is there already.
         _ => Access::Read,
     };
@@ -98,6 +108,9 @@ pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow
         Command::Search(args) => space.search(args).await,
         Command::Pin { name } => space.pin(&name, true).await,
         Command::Unpin { name } => space.pin(&name, false).await,
+        Command::Secrets { name } => space.secrets(&name).await,
+        Command::SetSecret { name, variable } => space.set_secret(&name, variable).await,
+        Command::RmSecret { name, variable } => space.remove_secret(&name, &variable).await,
         Command::List(args) => space.list(args).await,
         Command::Show(args) => space.show(args).await,
         Command::New(args) => space.create(args).await,

@@ -22,7 +22,8 @@ pub(crate) struct Run {
 
 impl Home {
     pub(crate) fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), env: Vec::new() }
+        // Otherwise the tools would depend on whether this machine has bubblewrap.
+        Self { folder: tempfile::tempdir().unwrap(), env: vec![("KNOWHOW_SANDBOX".into(), "off".into())] }
     }
 
     pub(crate) fn path(&self, path: &str) -> PathBuf {

@@ -64,12 +64,14 @@ impl Caller {
         self.detail(Target::Space(Box::new(row), space)).await
     }
 
-    /// Removes a skill for good: every revision, and the copies that agents read into conversations.
+    /// Removes a skill for good: every revision, its secrets, and its copies in conversations and workspaces.
     pub async fn purge_skill(&self, id: &str) -> Result<()> {
         let (row, space) = self.space_skill(id, None, Role::Manager).await?;
         // Also in an archived space: a secret mustn't wait for a restore.
-        Ok(Editor { catalog: &self.app.catalog, space_id: space.id, author: &self.user.name }
+        Editor { catalog: &self.app.catalog, space_id: space.id, author: &self.user.name }
             .purge(row.id)
-            .await?)
+            .await?;
+        self.app.sweep_workspaces().await;
+        Ok(())
     }
 }

@@ -11,6 +11,7 @@ impl Caller {
     pub async fn reading(&self, space: &str, agent: &str, arguments: Value) -> Result<String> {
         let (space, agent) = (self.space_as(space, Role::Member).await?, self.agent(agent)?);
         let skills = self.snapshot(&space, Some(agent)).await?.uncounted();
+        let skills = skills.in_folder(self.has_bash(Some(agent)).then_some(knowhow_sandbox::SKILLS));
         skills
             .read_skill(&arguments)
             .await

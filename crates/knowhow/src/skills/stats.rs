@@ -134,7 +134,7 @@ impl Caller {
     }
 
     /// A skill's id, if the skill is the app's or this space's.
-    async fn id_in(&self, space: &SpaceRow, id: &str) -> Result<SkillId> {
+    pub(crate) async fn id_in(&self, space: &SpaceRow, id: &str) -> Result<SkillId> {
         if let Ok(SkillId::App(_)) = id.parse()
             && let super::Target::App(found) = self.target(id, None).await?
         {

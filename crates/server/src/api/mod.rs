@@ -6,6 +6,7 @@ mod conversations;
 pub(crate) mod extract;
 mod openapi;
 pub(crate) mod respond;
+mod sandbox;
 mod search;
 mod sharing;
 mod skills;
@@ -28,6 +29,7 @@ fn table() -> Api {
     skills::add_to(&mut api);
     search::add_to(&mut api);
     sharing::add_to(&mut api);
+    sandbox::add_to(&mut api);
     team::add_to(&mut api);
     agents::add_to(&mut api);
     conversations::add_to(&mut api);

@@ -39,6 +39,9 @@ impl World {
                 json!({"name": "s", "description": "d", "instructions": "i", "files": files}),
             )
             .await;
+        owner.ok("POST /spaces/team/domains", json!({"domain": "example.com"})).await;
+        let secrets = format!("POST /spaces/team/skills/{}/secrets", text(&skill["skill"]));
+        owner.ok(&secrets, json!({"name": "KEY", "value": "12345678"})).await;
         let token = text(&if talker == GUEST { &guest } else { &member }["token"]);
         let mut socket = server.connect_as(token).await.unwrap();
         socket.open(json!({})).await;
@@ -54,6 +57,8 @@ impl World {
             ("{user}", &json!("member")),
             ("/skills/{id}", &json!(format!("/skills/{}", text(&skill["skill"])))),
             ("{link}", &link["id"]),
+            ("{domain}", &json!("example.com")),
+            ("/secrets/{name}", &json!("/secrets/KEY")),
             ("/packages/{name}", &json!("/packages/s")),
             ("{agent}", &json!("north")),
             ("/pins/{id}", &json!(format!("/pins/{}", text(&skill["skill"])))),
@@ -113,6 +118,17 @@ fn routes(talker: usize) -> Vec<(&'static str, Value, [u16; 5])> {
         ("GET /spaces/{space}/share-links", none(), managers(200)),
         ("POST /spaces/{space}/share-links", json!({}), managers(201)),
         ("DELETE /spaces/{space}/share-links/{link}", none(), managers(204)),
+        ("GET /sandbox", none(), [200, 200, 200, 403, 200]),
+        ("GET /spaces/{space}/domains", none(), members(200)),
+        ("POST /spaces/{space}/domains", json!({"domain": "example.org"}), managers(200)),
+        ("DELETE /spaces/{space}/domains/{domain}", none(), managers(204)),
+        ("GET /spaces/{space}/skills/{id}/secrets", none(), members(200)),
+        (
+            "POST /spaces/{space}/skills/{id}/secrets",
+            json!({"name": "K", "value": "12345678"}),
+            managers(204),
+        ),
+        ("DELETE /spaces/{space}/skills/{id}/secrets/{name}", none(), managers(204)),
         ("GET /spaces/{space}/packages", none(), members(200)),
         ("GET /spaces/{space}/packages/{name}", none(), members(200)),
         ("GET /spaces/{space}/agents/{agent}/prompt", none(), members(200)),

@@ -26,6 +26,7 @@ mod read_skill;
 mod refresh;
 mod replicas;
 mod rest;
+mod sandbox;
 mod save_skill;
 mod search;
 mod share;

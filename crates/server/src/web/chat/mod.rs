@@ -10,7 +10,7 @@ mod turn;
 use axum::Router;
 use axum::response::Redirect;
 use axum::routing::{get, post};
-use knowhow::{Conversation, PageRequest, Role, SkillQuery, Space, Uuid};
+use knowhow::{Conversation, PageRequest, Role, SandboxStatus, SkillQuery, Space, Uuid};
 use maud::{Markup, html};
 
 use self::turn::Thread;
@@ -100,6 +100,12 @@ async fn welcome(visit: &Visit, space: &Space) -> Answer {
         #welcome {
             h2 { "What are we working on?" }
             p { "The agent reads a skill when a task calls for it. To choose one yourself, type " code { "/" } "." }
+            @if let Ok(SandboxStatus::Unavailable { .. }) = visit.me.sandbox_status() {
+                p.hint {
+                    "Scripts can't run here, as the sandbox doesn't work. "
+                    a href=(space_url(&space.name, "/settings/sandbox")) { "See why, and how to fix it" } "."
+                }
+            }
             .starters {
                 @for skill in &starters {
                     button type="button" data-skill-choice=(skill.name) {

@@ -4,6 +4,7 @@ mod connect;
 mod general;
 mod import;
 mod members;
+mod sandbox;
 mod skills;
 mod tokens;
 
@@ -27,11 +28,12 @@ pub(super) fn router() -> Router {
         .route("/space/{space}/settings/tokens", get(tokens::page))
         .route("/space/{space}/settings/tokens/rows", get(tokens::more))
         .route("/space/{space}/settings/connect", get(connect::page))
+        .route("/space/{space}/settings/sandbox", get(sandbox::page))
         .route("/space/{space}/settings/space", get(general::page))
 }
 
 pub(super) fn tabs(space: &Space) -> impl Iterator<Item = (&'static str, String)> {
-    ["Skills", "Members", "Tokens", "Connect", "Space"]
+    ["Skills", "Members", "Tokens", "Connect", "Sandbox", "Space"]
         .into_iter()
         .map(|tab| (tab, space_url(&space.name, &format!("/settings/{}", tab.to_lowercase()))))
 }

@@ -4,6 +4,7 @@ mod editor;
 mod files;
 mod history;
 mod overview;
+mod secrets;
 mod usage;
 
 use axum::response::Redirect;
@@ -31,6 +32,7 @@ pub(super) fn router() -> Router {
         .route("/skill/{id}/history", get(history::page))
         .route("/skill/{id}/history/rows", get(history::more))
         .route("/skill/{id}/history/{revision}", get(history::diff))
+        .route("/skill/{id}/secrets", get(secrets::page))
         .route("/skill/{id}/use", get(usage::page))
         .route("/skill/{id}/try", get(usage::try_request))
         .route("/space/{space}/new-skill", get(editor::new))
@@ -88,6 +90,7 @@ impl Shown {
         let tabs = [
             ("Instructions", "", true),
             ("Use", "/use", !summary.deleted),
+            ("Secrets", "/secrets", self.space.role == Role::Manager),
             ("History", "/history", has_history),
         ];
         let tabs =
