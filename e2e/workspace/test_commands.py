@@ -37,6 +37,7 @@ def test_an_attachment_goes_in_and_changed_outputs_come_out(server, model):
 
     done = work(server, chat, "ls; cat draft draft-2", files=[attach(server, chat, "draft", b"new\n")])
     assert (done.results, done.files) == (["draft\ndraft-2\noutputs\nA,B\nnew"], {})
+    assert work(server, chat, "cat in.csv", files=files).results == ["a,b"]
 
 
 def test_output_is_live_and_a_stopped_turn_keeps_its_files(server):

@@ -2,12 +2,12 @@
 
 use knowhow_catalog::{FIND_SKILLS, READ_SKILL, argument};
 use knowhow_chat::one_line;
+use knowhow_workspace::{BASH, CREATE_FILE, VIEW_FILE};
 use serde_json::Value;
 
 use crate::{SAVE_SKILL, SkillName};
 
 const NAME_CHARS: usize = 130;
-const BASH: &str = "bash";
 
 /// Where a tool call stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,6 +56,8 @@ impl Caption {
                 (["Searching", "Searched", "search"], format!("the skills for “{}”", text("query")))
             }
             BASH if arguments["command"].is_string() => (["Running", "Ran", "run"], text("command")),
+            CREATE_FILE if arguments["path"].is_string() => (["Writing", "Wrote", "write"], text("path")),
+            VIEW_FILE if arguments["path"].is_string() => (["Viewing", "Viewed", "view"], text("path")),
             _ => (["Running", "Used", "use"], one_line(tool, 64)),
         };
         let text = match state {

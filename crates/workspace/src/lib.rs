@@ -29,8 +29,10 @@ pub use settings::Settings;
 
 /// The name of the tool that runs commands.
 pub const BASH: &str = "bash";
-const CREATE_FILE: &str = "create_file";
-const VIEW_FILE: &str = "view_file";
+/// The name of the tool that writes a text file.
+pub const CREATE_FILE: &str = "create_file";
+/// The name of the tool that shows the model an image or a PDF.
+pub const VIEW_FILE: &str = "view_file";
 const TOOLS: [&str; 3] = [BASH, CREATE_FILE, VIEW_FILE];
 /// The folder in `/mnt/data` whose files are delivered.
 const OUTPUTS: &str = "outputs";

@@ -26,7 +26,8 @@ impl Past {
         let (rows, mut named) =
             tokio::try_join!(records.store.history(records.conversation_id), records.instructions_sources())?;
         let mut earlier = Exchange::of_rows(rows)?;
-        let turn = earlier.pop().map(|running| running.id).unwrap_or_default();
+        let running = earlier.pop();
+        let turn = running.as_ref().map(|running| running.id).unwrap_or_default();
         let mut skills = Vec::new();
         for exchange in &earlier {
             skills.extend(named.remove(&exchange.id).into_iter().flatten().chain(skills_read(exchange)));
@@ -37,8 +38,9 @@ impl Past {
         let last_sure_use = earlier.iter().rposition(|exchange| used_workspace(exchange, false));
         let since_last_use =
             earlier[last_use.unwrap_or(earlier.len())..].iter().map(|turn| turn.id).collect();
-        let placed = earlier[..last_sure_use.map_or(0, |at| at + 1)].iter().flat_map(|turn| &turn.parts);
-        let placed_attachments = placed.filter_map(Part::as_file).map(|file| file.name).collect();
+        let (before, since) = earlier.split_at(last_sure_use.map_or(0, |at| at + 1));
+        // The user may attach a file again after a script has deleted it.
+        let placed_attachments = &attached(before) - &attached(since.iter().chain(&running));
         Ok(Self { turn, since_last_use, skills, placed_attachments })
     }
 
@@ -52,6 +54,10 @@ impl Past {
         }
         Ok(latest)
     }
+}
+
+fn attached<'a>(turns: impl IntoIterator<Item = &'a Exchange>) -> HashSet<String> {
+    turns.into_iter().flat_map(|turn| &turn.parts).filter_map(Part::as_file).map(|file| file.name).collect()
 }
 
 fn skills_read(exchange: &Exchange) -> impl Iterator<Item = Citation> {
