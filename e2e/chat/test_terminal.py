@@ -107,9 +107,8 @@ def test_a_folder_edit_shows_in_a_running_chat(home):
 def test_the_prompt_is_shown_by_cache_section(chat, actor):
     terminal = chat()
     before = terminal.enter("/prompt")
-    assert re.search(
-        r"tools  \d+ bytes, cached across turns\n  bash: .*\n  create_file: .*\n  read_skill: ", before
-    )
+    tools = r"tools  [\d,]+ bytes, cached across turns\n  bash: .*\n  read_skill: .*\n  save_skill: "
+    assert re.search(tools, before, re.DOTALL)
     system = terminal.enter("/prompt system")
     terminal.enter("hello")
     assert "".join(system.split()) == "".join(actor.requests[0]["messages"][0]["content"].split())

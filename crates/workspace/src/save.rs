@@ -52,14 +52,14 @@ impl Saved {
             found.iter().map(|file| self.store(files, data, file, is_untouched(file))).collect();
         let now = Self::new(stream::iter(work).buffer_unordered(AT_ONCE).try_collect().await?);
 
-        let changed = || now.0.values().filter(|file| self.0.get(&file.path) != Some(*file));
+        let differing = || now.0.values().filter(|file| self.0.get(&file.path) != Some(*file));
         let removed =
             self.0.keys().filter(|path| !now.0.contains_key(*path)).cloned().map(WorkspaceChange::Remove);
-        let changes: Vec<_> = removed.chain(changed().cloned().map(WorkspaceChange::Put)).collect();
+        let changes: Vec<_> = removed.chain(differing().cloned().map(WorkspaceChange::Put)).collect();
         let has_new_bytes =
             |file: &&WorkspaceFile| self.0.get(&file.path).is_none_or(|old| old.digest != file.digest);
         let outputs =
-            changed().filter(|file| is_output(&file.path)).filter(has_new_bytes).map(as_delivery).collect();
+            differing().filter(|file| is_output(&file.path)).filter(has_new_bytes).map(as_delivery).collect();
         if !changes.is_empty() {
             files.change_workspace(changes).await?;
         }

@@ -221,7 +221,7 @@ impl Workspace {
     async fn survey(&mut self) -> std::io::Result<Survey> {
         let (data, links, attached) =
             (self.data.clone(), std::mem::take(&mut self.links), Arc::clone(&self.attached));
-        let (root, room) = (self.copy.root.clone(), self.all.settings.saved_bytes);
+        let (root, limit) = (self.copy.root.clone(), self.all.settings.saved_bytes);
         unblocked(move || {
             // A script can take away the permissions of `/mnt/data` itself, and opening it gives them back.
             root.folder(DATA_FOLDER)?;
@@ -229,7 +229,7 @@ impl Workspace {
             {
                 data.remove(name)?;
             }
-            Survey::of(&data, &attached, room)
+            Survey::of(&data, &attached, limit)
         })
         .await
     }
