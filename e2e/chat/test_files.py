@@ -7,6 +7,7 @@ from rig.mock import call
 
 
 def test_a_file_is_attached_and_a_reply_never_saves_over_another(home, actor, chat):
+    home.env["KNOWHOW_SANDBOX"] = "off"
     home.configure(printer.CONFIG)
     home.write("my notes.txt", "words")
     home.write("made/report.txt", "new")

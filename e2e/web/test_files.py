@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from rig import printer
@@ -15,6 +16,14 @@ def downloaded(page, element):
     with page.expect_download() as download:
         element.click()
     return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+
+
+@pytest.fixture
+def app(app):
+    """Without a sandbox, the model is given a file's text rather than its path."""
+    app.env |= {"KNOWHOW_SANDBOX": "off", "KNOWHOW_CONFIG": "knowhow.toml"}
+    app.restart()
+    return app
 
 
 def test_a_message_waits_for_its_upload_and_never_goes_without_it(actor, page):
