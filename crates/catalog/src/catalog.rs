@@ -21,6 +21,8 @@ pub struct Sources {
     /// Reads the roots once and doesn't watch them, for a process that soon ends.
     pub read_once: bool,
     pub resolver: Option<Arc<dyn SkillResolver>>,
+    /// Skills that come after all others, and only where [`Snapshot::with_built_in`] adds them.
+    pub built_in: Vec<SkillDraft>,
     /// The list's size in characters, whatever the model.
     pub list_budget: Option<usize>,
     /// Without one, skills are ranked by keywords alone.
@@ -43,6 +45,7 @@ pub struct Catalog {
     pub(crate) store: Store,
     spaces: SpaceLists,
     declared: SkillList,
+    built_in: SkillList,
     folders: Option<DirSkillResolver>,
     resolver: Option<Arc<dyn SkillResolver>>,
     pub(crate) finder: Arc<Finder>,
@@ -57,7 +60,7 @@ impl Drop for Catalog {
 impl Catalog {
     /// Checks the declared skills and reads the roots.
     pub async fn open(sources: Sources, store: Store) -> Result<Self, CatalogError> {
-        let Sources { declared, roots, read_once, resolver, list_budget, embedder } = sources;
+        let Sources { declared, roots, read_once, resolver, built_in, list_budget, embedder } = sources;
         let declared = declared.into_iter().map(SkillDraft::check).collect::<Result<Vec<_>, _>>()?;
         let mut names = BTreeSet::new();
         if let Some(twin) = declared.iter().find(|skill| !names.insert(&skill.name)) {
@@ -66,8 +69,10 @@ impl Catalog {
         let read = move || (!roots.is_empty()).then(|| DirSkillResolver::open(roots, !read_once)).transpose();
         let folders = unblocked(read).await?;
         let declared = SkillList::new(declared.into_iter().map(Entry::declared), Vec::new());
+        let built_in = built_in.into_iter().map(SkillDraft::check).collect::<Result<Vec<_>, _>>()?;
+        let built_in = SkillList::new(built_in.into_iter().map(Entry::built_in), Vec::new());
         let finder = Arc::new(Finder::new(list_budget, embedder));
-        Ok(Self { store, spaces: SpaceLists::default(), declared, folders, resolver, finder })
+        Ok(Self { store, spaces: SpaceLists::default(), declared, built_in, folders, resolver, finder })
     }
 
     /// Stops indexing and embedding, and waits for the uses that are being counted.
@@ -84,7 +89,7 @@ impl Catalog {
 
     /// The skills that are no space's, as they are now.
     pub async fn app(&self) -> Snapshot {
-        self.snapshot(None).await
+        self.snapshot(None).await.with_built_in(true)
     }
 
     /// The skills of a turn in a space whose `skills_version` was just read as `version`.
@@ -110,7 +115,10 @@ impl Catalog {
     }
 
     async fn snapshot(&self, space: Option<(Uuid, SpaceList)>) -> Snapshot {
-        let (space, of_space) = space.map(|(id, SpaceList { version, list })| ((id, version), list)).unzip();
+        let switched_off =
+            space.as_ref().map(|(_, space)| Arc::clone(&space.switched_off)).unwrap_or_default();
+        let (space, of_space) =
+            space.map(|(id, SpaceList { version, list, .. })| ((id, version), list)).unzip();
         let mut lists = vec![self.declared.clone()];
         if let Some(folders) = &self.folders {
             lists.push(folders.list().await);
@@ -127,6 +135,9 @@ impl Catalog {
             store: self.store.clone(),
             resolver: self.resolver.clone(),
             only: None,
+            built_in: self.built_in.clone(),
+            has_built_in: false,
+            switched_off,
             finder: Arc::clone(&self.finder),
             space,
             context: usize::MAX,

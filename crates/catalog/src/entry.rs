@@ -20,6 +20,16 @@ pub enum Source {
     Space,
     /// The host's resolver.
     Resolver,
+    /// Knowhow's own document skills.
+    #[serde(rename = "built-in")]
+    BuiltIn,
+}
+
+impl Source {
+    /// Whether a space may switch off a skill that the app has from this source.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::Declared | Self::BuiltIn)
+    }
 }
 
 /// A skill as it is listed.
@@ -33,6 +43,7 @@ pub struct Entry {
     /// What was forgiven or left out when it was read.
     pub problems: Vec<Problem>,
     pub(crate) body: Body,
+    pub(crate) is_built_in: bool,
 }
 
 #[derive(Debug)]
@@ -54,6 +65,7 @@ impl Entry {
             path: None,
             problems: Vec::new(),
             body: Body::Unresolved,
+            is_built_in: false,
         }
     }
 
@@ -63,6 +75,10 @@ impl Entry {
             body: Body::Held(Opened::declared(&skill)),
             ..Self::unresolved(skill.name, skill.description)
         }
+    }
+
+    pub(crate) fn built_in(skill: Skill) -> Self {
+        Self { is_built_in: true, ..Self::declared(skill) }
     }
 
     pub(crate) fn from_folder(
@@ -80,6 +96,7 @@ impl Entry {
             path: Some(path),
             problems,
             body,
+            is_built_in: false,
         }
     }
 
@@ -121,6 +138,7 @@ impl Entry {
 
     pub fn source(&self) -> Source {
         match (&self.body, &self.path) {
+            _ if self.is_built_in => Source::BuiltIn,
             (Body::Held(_), None) => Source::Declared,
             (Body::Held(_), Some(_)) => Source::Folder,
             (Body::Stored(_), _) => Source::Space,

@@ -23,6 +23,10 @@ pub struct Snapshot {
     pub(crate) store: Store,
     pub(crate) resolver: Option<Arc<dyn SkillResolver>>,
     pub(crate) only: Option<Arc<BTreeSet<SkillName>>>,
+    pub(crate) built_in: SkillList,
+    /// Whether `built_in` is the last of the lists.
+    pub(crate) has_built_in: bool,
+    pub(crate) switched_off: Arc<BTreeSet<String>>,
     pub(crate) finder: Arc<Finder>,
     pub(crate) listings: Arc<Listings>,
     /// Its space's id and `skills_version`.
@@ -47,6 +51,16 @@ impl Snapshot {
     #[must_use]
     pub fn only(self, only: Option<Arc<BTreeSet<SkillName>>>) -> Self {
         Self { only, ..self }
+    }
+
+    /// Adds the built-in skills if `wanted`. They are of no use to an agent that can't run their scripts.
+    #[must_use]
+    pub fn with_built_in(mut self, wanted: bool) -> Self {
+        if wanted && !self.has_built_in && !self.built_in.entries.is_empty() {
+            self.lists.push(self.built_in.clone());
+            self.has_built_in = true;
+        }
+        self
     }
 
     /// Makes the list's default budget smaller, if `model` has a small context.
@@ -75,12 +89,16 @@ impl Snapshot {
     /// Every listed skill, by name.
     pub fn entries(&self) -> Vec<&Arc<Entry>> {
         if let Some(only) = &self.only {
-            return only.iter().filter_map(|name| self.entry(name)).collect();
+            return only
+                .iter()
+                .filter(|name| !self.is_off(name))
+                .filter_map(|name| self.entry(name))
+                .collect();
         }
         let mut entries: Vec<_> = self.lists.iter().flat_map(|list| list.entries.iter()).collect();
         entries.sort_by_key(|(name, _)| *name);
         entries.dedup_by_key(|(name, _)| *name);
-        entries.into_iter().map(|(_, entry)| entry).collect()
+        entries.into_iter().filter(|(name, _)| !self.is_off(name)).map(|(_, entry)| entry).collect()
     }
 
     /// The [`entries`](Self::entries) whose names come after `name`. Only those that are taken cost anything.
@@ -115,18 +133,24 @@ impl Snapshot {
         let of_list = |list: &SkillList| -> Vec<_> {
             list.unused.iter().cloned().chain(list.entries.values().filter_map(shadowed)).collect()
         };
-        self.lists.iter().flat_map(of_list).collect()
+        // A built-in skill is meant to give way.
+        self.lists[..self.lists.len() - usize::from(self.has_built_in)].iter().flat_map(of_list).collect()
     }
 
     /// The skill with this name, whoever may call on it. An ill-formed or forbidden name is just not found.
     pub async fn find(&self, name: &str) -> Result<Option<Found>, ActionError> {
-        let Some(name) = name.trim().parse().ok().filter(|name: &SkillName| self.may_have(name)) else {
+        let Some(name) = name.trim().parse().ok().filter(|name: &SkillName| self.agent_allows(name)) else {
             return Ok(None);
         };
-        match self.entry(&name) {
-            Some(entry) => Ok(self.open(std::slice::from_ref(entry)).await?.pop().flatten()),
-            None => Ok(self.resolve(name, None).await),
+        let entry = self.entry(&name);
+        // A resolver needn't list its skills, and they too come before the built-in ones.
+        if entry.is_none_or(|entry| entry.source() == Source::BuiltIn)
+            && let Some(found) = self.resolve(name.clone(), None).await
+        {
+            return Ok(Some(found));
         }
+        let Some(entry) = entry.filter(|_| !self.is_off(&name)) else { return Ok(None) };
+        Ok(self.open(std::slice::from_ref(entry)).await?.pop().flatten())
     }
 
     /// A skill that a turn has used: a space's at that revision, and the app's as it is now.
@@ -170,8 +194,17 @@ impl Snapshot {
         })
     }
 
-    /// Whether the agent's own list allows this name.
+    /// Whether the agent's own list and the space's switches allow this name.
     pub fn may_have(&self, name: &str) -> bool {
+        self.agent_allows(name) && !self.is_off(name)
+    }
+
+    /// Whether the skill with this name is one of the app's that the space has switched off.
+    pub fn is_off(&self, name: &str) -> bool {
+        self.switched_off.contains(name) && self.entry(name).is_some_and(|entry| entry.source().is_optional())
+    }
+
+    fn agent_allows(&self, name: &str) -> bool {
         self.only.as_ref().is_none_or(|only| only.contains(name))
     }
 

@@ -1,6 +1,6 @@
 //! Each space's list of skills, which is kept between turns and follows the database by reading only what changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use knowhow_store::{SkillChanges, SkillFilter, SkillRow, Store, StoreError};
@@ -22,6 +22,8 @@ pub(crate) struct SpaceList {
     /// The space's `skills_version` that the list is at least as new as.
     pub(crate) version: usize,
     pub(crate) list: SkillList,
+    /// The names of the app's skills that the space has switched off.
+    pub(crate) switched_off: Arc<BTreeSet<String>>,
 }
 
 impl SpaceLists {
@@ -54,7 +56,7 @@ impl SpaceList {
     async fn read(store: &Store, space_id: Uuid, version: usize) -> Result<Self, StoreError> {
         let rows = store.skills(space_id, SkillFilter::default(), usize::MAX).await?;
         let list = unblocked(|| SkillList::new(rows.into_iter().filter_map(listed), Vec::new())).await;
-        Ok(Self { version, list })
+        Ok(Self { version, list, switched_off: Arc::new(store.switched_off(space_id).await?) })
     }
 
     async fn refreshed(&self, store: &Store, space_id: Uuid) -> Result<Self, StoreError> {
@@ -70,7 +72,7 @@ impl SpaceList {
         };
         let old = self.list.clone();
         let list = if skills.is_empty() { old } else { unblocked(move || with_changes(&old, skills)).await };
-        Ok(Self { version, list })
+        Ok(Self { version, list, switched_off: Arc::new(store.switched_off(space_id).await?) })
     }
 }
 

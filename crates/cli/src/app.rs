@@ -42,13 +42,14 @@ pub(crate) async fn builder(settings: &Settings) -> anyhow::Result<(Builder, Ser
 
 fn with_workspaces(app: Builder, settings: &Settings) -> Builder {
     let Some(workspaces) = settings.workspaces.clone() else { return app };
-    let Some(Sandbox::On(sandbox)) = settings.turns.as_ref().map(|turns| &turns.sandbox) else {
+    let of_turns = settings.turns.as_ref().map(|turns| &turns.sandbox);
+    let Some(Sandbox::On(sandbox)) = of_turns.or(settings.skills_sandbox.as_ref()) else {
         return app.workspaces(workspaces);
     };
     let mut sandbox = (**sandbox).clone();
     // A command gets only the skills that its conversation has read, even if they lie among the system's files.
     sandbox.hidden.extend(settings.skills_dirs.iter().flat_map(std::path::absolute));
-    app.sandbox(Bubblewrap::new(sandbox), workspaces)
+    app.sandbox(Bubblewrap::new(sandbox), workspaces).document_skills(true)
 }
 
 /// `planning` comes too, unless the config declares its own.

@@ -4,7 +4,7 @@ use knowhow::Builder;
 
 use crate::client::Client;
 use crate::env::variable;
-use crate::settings::{Access, AppArgs, ModelArgs, Settings, data_folder};
+use crate::settings::{Access, AppArgs, ModelArgs, Sandbox, Settings, data_folder};
 
 /// Which Knowhow a command works on.
 #[derive(clap::Args)]
@@ -15,11 +15,22 @@ pub(crate) struct Target {
     server: Option<String>,
     #[command(flatten)]
     app: AppArgs,
+    #[arg(skip)]
+    sandbox: Option<Sandbox>,
 }
 
 impl Target {
     pub(crate) async fn connect(self, access: Access) -> anyhow::Result<Client> {
         self.open(access, None, Builder::read_skills_once).await
+    }
+
+    /// The app has its sandbox too, unless that would make the data folder for a command that only reads.
+    pub(crate) async fn connect_to_skills(mut self, access: Access) -> anyhow::Result<Client> {
+        let config = self.app.read_config()?;
+        let folder =
+            data_folder(&self.app, &config).filter(|folder| access == Access::Write || folder.exists());
+        self.sandbox = Sandbox::resolve(&config, folder.as_deref()).ok();
+        self.connect(access).await
     }
 
     pub(crate) fn is_remote(&self) -> bool {
@@ -48,7 +59,8 @@ impl Target {
         if let Some(server) = self.server() {
             return Client::remote(&server, variable("KNOWHOW_TOKEN"), data_folder(&self.app, &config));
         }
-        let settings = Settings::resolve(&self.app, models, config)?;
+        let settings =
+            Settings { skills_sandbox: self.sandbox, ..Settings::resolve(&self.app, models, config)? };
         let (builder, servers) = crate::app::builder(&settings).await?;
         let app = adjust(builder).database(settings.storage.prepare_database(access)?).build().await?;
         let folder = std::path::absolute(settings.storage.folder.unwrap_or_else(|| ".".into()))?;

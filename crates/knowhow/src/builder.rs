@@ -35,6 +35,7 @@ pub struct Builder {
     sources: Sources,
     tools: Vec<Arc<dyn Tool>>,
     saves_skills: bool,
+    document_skills: Option<bool>,
     sandbox: Option<Arc<dyn Sandbox>>,
     workspaces: Option<WorkspaceSettings>,
     contexts: Vec<Arc<dyn Context>>,
@@ -110,6 +111,12 @@ impl Builder {
     pub fn skill(mut self, skill: SkillDraft) -> Self {
         self.sources.declared.push(skill);
         self
+    }
+
+    /// Sets whether agents that have the `bash` tool get the skills `docx`, `xlsx`, `pptx` and `pdf`. Any other skill
+    /// with one of those names wins. By default, only an app with no agents of its own has them.
+    pub fn document_skills(self, wanted: bool) -> Self {
+        Self { document_skills: Some(wanted), ..self }
     }
 
     /// Adds a folder of skills, and watches it. Earlier folders win.
@@ -192,6 +199,7 @@ impl Builder {
 
     /// Checks all of it, reads the folders and opens the database.
     pub async fn build(mut self) -> Result<Knowhow, StartError> {
+        let wants_document_skills = self.document_skills.unwrap_or(self.agents.is_empty());
         if self.agents.is_empty() {
             self.agents.push(Agent::new(defaults::AGENT));
             let planning = defaults::planning();
@@ -219,6 +227,9 @@ impl Builder {
         let (store, sandbox) = tokio::join!(Store::open(&self.database), workspaces::check(self.sandbox));
         let store = store?;
         let ends_soon = self.sources.read_once;
+        if wants_document_skills && matches!(sandbox, Some(Ok(_))) {
+            self.sources.built_in = crate::documents::skills();
+        }
         let catalog = Catalog::open(self.sources, store.clone()).await?;
         let mut registry = Registry::with_prefix("knowhow");
         let app = Knowhow(Arc::new(App {

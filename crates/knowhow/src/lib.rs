@@ -33,6 +33,7 @@ mod caption;
 mod connect;
 mod conversations;
 mod defaults;
+mod documents;
 mod error;
 mod files;
 mod grants;

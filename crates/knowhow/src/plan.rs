@@ -84,7 +84,7 @@ impl Caller {
         let snapshot = snapshot.only(agent.skills.clone()).for_model(&**model);
         // Without a stored conversation, there is nowhere to keep files and no way to deliver them.
         let has_bash = !matches!(purpose, Purpose::Completion { .. }) && self.has_bash(Some(agent));
-        let snapshot = snapshot.in_folder(has_bash.then_some(SKILLS));
+        let snapshot = snapshot.with_built_in(has_bash).in_folder(has_bash.then_some(SKILLS));
         let message = parts.iter().filter_map(Part::text).collect::<Vec<_>>().join("\n\n");
 
         let mut additions = Vec::new();

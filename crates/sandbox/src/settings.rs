@@ -17,6 +17,7 @@ pub const COMMON_PACKAGES: &[&str] = &[
     "Pillow",
     "PyYAML",
     "lxml",
+    "markdown-it-py",
 ];
 
 /// The settings of [`Bubblewrap`](crate::Bubblewrap).

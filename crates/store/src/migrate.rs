@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/10_converted.sql"),
     include_str!("migrations/11_files.sql"),
     include_str!("migrations/12_grants.sql"),
+    include_str!("migrations/13_switched_off.sql"),
 ];
 
 /// The version whose script follows [`converted::convert`].

@@ -1,10 +1,12 @@
-//! Which skills a space has pinned, and how often it has used each.
+//! Which skills a space has pinned or switched off, and how often it has used each.
+
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use uuid::Uuid;
 
 use crate::skill_changes::log_changes;
-use crate::sql::{row, statement};
+use crate::sql::{Statement, row, statement};
 use crate::{Conflict, SourceId, Store, StoreError};
 
 row! {
@@ -21,18 +23,40 @@ impl Store {
         Ok(rows.into_iter().map(|(skill,)| skill).collect())
     }
 
-    /// A pin changes the list, so it counts as a change of the space's skills.
     pub async fn set_pin(&self, space_id: Uuid, skill: &SourceId, pinned: bool) -> Result<(), StoreError> {
-        let touch = "UPDATE spaces SET skills_version = skills_version + 1 WHERE id = ?1 AND archived = 0";
         let sql = if pinned {
             "INSERT INTO pins (space_id, skill) VALUES (?1, ?2) ON CONFLICT DO NOTHING"
         } else {
             "DELETE FROM pins WHERE space_id = ?1 AND skill = ?2"
         };
-        let mut statements = vec![
-            statement!(touch, space_id).or(Conflict::SpaceArchived),
-            statement!(sql, space_id, skill.clone()),
-        ];
+        self.change_list(space_id, statement!(sql, space_id, skill.clone())).await
+    }
+
+    /// The names of the app's skills that the space has switched off.
+    pub async fn switched_off(&self, space_id: Uuid) -> Result<BTreeSet<String>, StoreError> {
+        let rows =
+            self.all(statement!("SELECT name FROM switched_off WHERE space_id = ?1", space_id)).await?;
+        Ok(rows.into_iter().map(|(name,)| name).collect())
+    }
+
+    pub async fn switch_app_skill(
+        &self,
+        space_id: Uuid,
+        name: &str,
+        enabled: bool,
+    ) -> Result<(), StoreError> {
+        let sql = if enabled {
+            "DELETE FROM switched_off WHERE space_id = ?1 AND name = ?2"
+        } else {
+            "INSERT INTO switched_off (space_id, name) VALUES (?1, ?2) ON CONFLICT DO NOTHING"
+        };
+        self.change_list(space_id, statement!(sql, space_id, name)).await
+    }
+
+    /// What changes the list in the prompt counts as a change of the space's skills.
+    async fn change_list(&self, space_id: Uuid, change: Statement) -> Result<(), StoreError> {
+        let touch = "UPDATE spaces SET skills_version = skills_version + 1 WHERE id = ?1 AND archived = 0";
+        let mut statements = vec![statement!(touch, space_id).or(Conflict::SpaceArchived), change];
         statements.extend(log_changes(space_id, &[]));
         self.write(statements).await
     }

@@ -40,8 +40,8 @@ pub(crate) struct Finder {
 #[derive(Default)]
 pub(crate) struct Listings(Mutex<HashMap<ListingKey, Arc<OnceCell<Arc<Listing>>>>>);
 
-/// The agent's own list and the budget.
-type ListingKey = (Option<Arc<BTreeSet<SkillName>>>, usize);
+/// The agent's own list, whether it has the built-in skills, and the budget.
+type ListingKey = (Option<Arc<BTreeSet<SkillName>>>, bool, usize);
 
 /// The state that a space's latest snapshot had.
 struct KeptListings {
@@ -56,6 +56,7 @@ enum RackKey {
     App(usize),
     Space(Uuid),
     Resolver,
+    BuiltIn,
 }
 
 impl Finder {
@@ -99,7 +100,9 @@ impl Snapshot {
         // At about four characters a token, a sixteenth of the context.
         let default = || (self.context / 4).clamp(SMALLEST_DEFAULT_BUDGET, DEFAULT_BUDGET);
         let budget = self.finder.budget.unwrap_or_else(default);
-        let cell = Arc::clone(self.listings.0.lock().entry((self.only.clone(), budget)).or_default());
+        let cell = Arc::clone(
+            self.listings.0.lock().entry((self.only.clone(), self.has_built_in, budget)).or_default(),
+        );
         let make = || async {
             Ok(Arc::new(match Listing::full(&self.entries(), budget) {
                 Some(listing) => listing,
@@ -114,7 +117,8 @@ impl Snapshot {
         Ok(unblocked(move || {
             let entries = snapshot.entries();
             let is_kept = |e: &&&Arc<Entry>| {
-                e.source() == Source::Declared || !pins.is_empty() && pins.contains(&e.id())
+                matches!(e.source(), Source::Declared | Source::BuiltIn)
+                    || !pins.is_empty() && pins.contains(&e.id())
             };
             let kept = entries.iter().filter(is_kept).map(|entry| entry.name.clone()).collect();
             Listing::fitted(&entries, kept, budget)
@@ -146,6 +150,7 @@ impl Snapshot {
         let mut racks = self.finder.racks.lock();
         let mut rack = |position| {
             let key = match self.space {
+                _ if self.has_built_in && position + 1 == self.lists.len() => RackKey::BuiltIn,
                 _ if position < self.app_lists => RackKey::App(position),
                 Some((space_id, _)) if position == self.app_lists => RackKey::Space(space_id),
                 _ => RackKey::Resolver,

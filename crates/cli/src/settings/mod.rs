@@ -43,6 +43,8 @@ pub(crate) struct Settings {
     pub(crate) workspaces: Option<WorkspaceSettings>,
     /// `None` for a command that runs no turn, which then needs no key, starts no MCP server and checks no sandbox.
     pub(crate) turns: Option<TurnSettings>,
+    /// For a command that runs no turn, but shows which skills the sandbox brings and what it has.
+    pub(crate) skills_sandbox: Option<Sandbox>,
 }
 
 pub(crate) struct TurnSettings {
@@ -78,6 +80,7 @@ impl Settings {
             placement: placement.context("KNOWHOW_SKILL_PLACEMENT")?.or(config.skill_placement),
             embedding: Embedding::resolve(&config, storage.folder.as_deref())?,
             workspaces: storage.folder.as_deref().map(|folder| sandbox::workspaces(&config.sandbox, folder)),
+            skills_sandbox: None,
             skills_dirs: roots(&flags.skills, variable, config_roots.collect()),
             skills: config.skills,
             agents: config.agents,

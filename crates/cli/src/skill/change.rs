@@ -174,8 +174,9 @@ impl Space {
     }
 
     pub(super) async fn switch(&self, name: &str, enabled: bool) -> anyhow::Result<()> {
-        let patch = SkillPatch { enabled: Some(enabled), ..SkillPatch::default() };
-        let skill = self.patch(&self.id_of(name, Prefer::Live).await?, &patch, None).await?;
+        let id = self.id_of(name, Prefer::Live).await?;
+        let call = self.client.call(Method::PUT, &["spaces", &self.name, "skills", &id, "enabled"]);
+        let skill: SkillDetail = call.with(&json!({"enabled": enabled})).json().await?;
         self.report(&skill, if enabled { "Switched on:" } else { "Switched off:" })
     }
 
@@ -202,14 +203,13 @@ impl Space {
     }
 
     pub(super) fn report(&self, skill: &SkillDetail, did: &str) -> anyhow::Result<()> {
-        self.output.done(
-            skill,
-            format_args!(
-                "{did} {} is at revision {}.",
-                skill.summary.name,
-                skill.summary.revision.unwrap_or(0)
-            ),
-        )
+        let name = &skill.summary.name;
+        match skill.summary.revision {
+            Some(revision) => {
+                self.output.done(skill, format_args!("{did} {name} is at revision {revision}."))
+            }
+            None => self.output.done(skill, format_args!("{did} {name}, in {}.", self.name)),
+        }
     }
 
     /// The skill is saved already, so a failure here is no reason to fail.

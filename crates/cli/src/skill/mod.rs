@@ -54,7 +54,7 @@ enum Command {
     Edit(change::EditArgs),
     /// Switch a skill on.
     Enable { name: String },
-    /// Switch a skill off, so that no agent has it.
+    /// Switch a skill off, so that no agent has it in this space.
     Disable { name: String },
     /// Keep a skill's whole line in a list that is over its budget.
     Pin { name: String },
@@ -88,6 +88,7 @@ pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow
         | Command::Add(_)
         | Command::Pin { .. }
         | Command::SetSecret { .. }
+        | Command::Disable { .. }
         | Command::Search(_)
         | Command::Eval(_) => Access::Write,
         // The others change only what is there already.
@@ -96,7 +97,7 @@ pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow
     let models = if let Command::Eval(args) = &command { args.models(target.is_remote())? } else { None };
     let client = match models {
         Some(models) => target.connect_to_chat(models, false).await?,
-        None => target.connect(access).await?,
+        None => target.connect_to_skills(access).await?,
     };
     let space = Space { name: output.relay(client.space(space).await)?, client, output };
     let done = match command {

@@ -42,6 +42,8 @@ fn files_are_added_replaced_and_removed() {
     home.ok("skill disable s");
     home.ok("skill restore s 1");
     assert!(home.ok("skill list").ends_with("s         space, off  About draft.\n"));
+    home.ok("skill disable planning");
+    assert!(home.ok("skill list").contains("planning  declared, off"));
 }
 
 #[cfg(unix)]

@@ -18,7 +18,8 @@ impl Caller {
     /// The library of `space`, or else of the caller's own. For the space's members.
     pub async fn library(&self, space: Option<&str>) -> Result<Library> {
         let space = self.space_or_own(space, Role::Member).await?;
-        Ok(Library { skills: self.snapshot(&space, None).await? })
+        // The built-in skills are written for our sandbox, and other agents have their own.
+        Ok(Library { skills: self.snapshot_without_built_in(&space, None).await? })
     }
 }
 

@@ -1,12 +1,12 @@
 //! The actions, for a space's managers. Where one takes `seen`, it goes ahead only if that is still the
 //! skill's latest revision.
 
-use knowhow_catalog::{Editor, NewSkill, SkillPatch};
+use knowhow_catalog::{ActionError, Editor, NewSkill, SkillId, SkillPatch};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Target;
-use crate::{Caller, Result, Role, SkillDetail};
+use crate::{Caller, Code, Error, Result, Role, SkillDetail};
 
 /// A skill that was just made.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +44,24 @@ impl Caller {
         let (row, space) = self.space_skill(id, None, Role::Manager).await?;
         let row = self.editor(&space)?.update(row.id, patch, seen).await?;
         self.detail(Target::Space(Box::new(row), space)).await
+    }
+
+    /// Switches a skill on or off in a space: one of its own, or one that the app declares or has built in.
+    pub async fn switch_skill(&self, space: &str, id: &str, enabled: bool) -> Result<SkillDetail> {
+        let space = self.space_as(space, Role::Manager).await?;
+        let SkillId::App(name) = self.id_in(&space, id).await? else {
+            return self
+                .update_skill(id, &SkillPatch { enabled: Some(enabled), ..SkillPatch::default() }, None)
+                .await;
+        };
+        let mut skill = self.skill(id, None).await?;
+        if !skill.summary.source.is_optional() {
+            let advice = "A skill from the app's folders or its resolver can't be switched off in a space. Remove it there.";
+            return Err(Error::new(Code::Forbidden, advice));
+        }
+        self.app.store.switch_app_skill(space.id, &name, enabled).await.map_err(ActionError::from)?;
+        skill.summary.enabled = enabled;
+        Ok(skill)
     }
 
     /// Deletes a skill, which frees its name. Its history stays, and it can be restored.

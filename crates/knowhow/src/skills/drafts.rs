@@ -25,7 +25,7 @@ impl Caller {
             _ if keeps_name => None,
             Source::Declared | Source::Folder => Some(ActionError::AppHasName(holder.name)),
             Source::Space => Some(ActionError::SpaceHasName(holder.name)),
-            Source::Resolver => None,
+            Source::Resolver | Source::BuiltIn => None,
         });
         let mut problems = Vec::from_iter(taken.map(|error| Problem::error("name-taken", error)));
         let check = move || match if keeps_description { draft.check_imported() } else { draft.check() } {

@@ -149,6 +149,7 @@ impl Past<'_> {
             (Some(row), None) if Action::of(&row.revision) == Action::Delete => return Ok(Reason::Deleted),
             (Some(row), None) if !row.revision.enabled => return Ok(Reason::Off),
             (Some(row), None) => row.revision.by_model,
+            (_, Some(_)) if self.skills_now().await?.is_off(name) => return Ok(Reason::Off),
             (_, Some(entry)) => entry.invocation.by_model,
             (None, None) => return Ok(Reason::Unknown),
         };
@@ -164,7 +165,7 @@ impl Past<'_> {
     }
 
     async fn skills_now(&self) -> Result<Snapshot> {
-        let skills = self.caller.app.catalog.space(self.space_id).await?;
+        let skills = self.caller.app.catalog.space(self.space_id).await?.with_built_in(true);
         let agent = self.caller.agent(&self.facts.record.agent).into_iter();
         Ok(agent.fold(skills, |skills, agent| skills.only(agent.skills.clone()).for_model(&*agent.model)))
     }

@@ -70,7 +70,7 @@ impl Caller {
         let agent = query.agent.as_deref().map(|agent| self.agent(agent)).transpose()?;
         let only = agent.and_then(|agent| agent.skills.clone());
         let app = self.app.catalog.app().await.only(only.clone());
-        let lister = Lister { caller: self, space, query, app, only };
+        let lister = Lister { caller: self, space, query, app, only, has_bash: self.has_bash(agent) };
 
         let skills = match cursor.unwrap_or_default() {
             (name, id) if id.is_nil() => {
@@ -102,16 +102,20 @@ struct Lister<'a> {
     app: Snapshot,
     /// The agent's own list.
     only: Option<Arc<BTreeSet<SkillName>>>,
+    has_bash: bool,
 }
 
 impl Lister<'_> {
     /// The first `most` of the app's skills that match, from after the name `after`.
     async fn of_app(&self, mut after: String, most: usize) -> Result<Vec<SkillSummary>> {
         let (mut skills, mut limit) = (Vec::new(), most);
-        while skills.len() < most && !self.query.deleted && !self.query.off {
+        while skills.len() < most && !self.query.deleted {
             let mut batch = self.app_batch(&after, limit);
             let Some(last) = batch.last() else { break };
             (after, limit) = (last.name.clone(), REFILL);
+            batch.retain(|skill| self.has_bash || skill.source != Source::BuiltIn);
+            self.mark_switched_off(&mut batch).await?;
+            batch.retain(|skill| !skill.enabled || !self.query.off);
             self.mark_shadowed_by_space(&mut batch).await?;
             batch.retain(|skill| skill.is_active() || !self.query.wants_only_active());
             skills.extend(if self.query.never_used { self.never_used(batch).await? } else { batch });
@@ -138,13 +142,20 @@ impl Lister<'_> {
         entries.filter(matches).take(limit).map(summary).collect()
     }
 
-    /// The host's resolver is the one source of the app that comes after the space.
+    async fn mark_switched_off(&self, skills: &mut [SkillSummary]) -> Result<()> {
+        if skills.iter().any(|skill| skill.source.is_optional()) {
+            let off = self.caller.app.store.switched_off(self.space.id).await?;
+            for skill in skills.iter_mut().filter(|skill| skill.source.is_optional()) {
+                skill.enabled = !off.contains(&skill.name);
+            }
+        }
+        Ok(())
+    }
+
+    /// The resolver's skills and the built-in ones come after the space's.
     async fn mark_shadowed_by_space(&self, skills: &mut [SkillSummary]) -> Result<()> {
-        let names: Vec<_> = skills
-            .iter()
-            .filter(|skill| skill.source == Source::Resolver)
-            .map(|skill| &*skill.name)
-            .collect();
+        let names: Vec<_> =
+            skills.iter().filter(|skill| skill.source > Source::Space).map(|skill| &*skill.name).collect();
         let on = SkillFilter { enabled: Some(true), ..SkillFilter::default() };
         let rows = self.caller.app.store.skills_among(self.space.id, on, &names).await?;
         let taken: HashSet<_> = rows.into_iter().map(|row| row.revision.name).collect();

@@ -119,7 +119,9 @@ impl SaveSkill {
     async fn current(&self, name: &SkillName) -> Result<Option<SkillDetail>, ToolError> {
         let query = SkillQuery { name: Some(name.to_string()), ..SkillQuery::default() };
         let found = self.caller.skills(&self.space, &query, &PageRequest::default()).await?;
-        let Some(first) = found.items.first() else { return Ok(None) };
+        let Some(first) = found.items.iter().find(|skill| skill.source != Source::BuiltIn) else {
+            return Ok(None);
+        };
         if first.source != Source::Space {
             return Err(format!("The app's skill {name} can't be changed. Choose another name.").into());
         }

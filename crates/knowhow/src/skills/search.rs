@@ -189,6 +189,14 @@ impl Caller {
 
     /// Without an agent, the budget is that of the default agent's model.
     pub(crate) async fn snapshot(&self, space: &SpaceRow, agent: Option<&CheckedAgent>) -> Result<Snapshot> {
+        Ok(self.snapshot_without_built_in(space, agent).await?.with_built_in(self.has_bash(agent)))
+    }
+
+    pub(crate) async fn snapshot_without_built_in(
+        &self,
+        space: &SpaceRow,
+        agent: Option<&CheckedAgent>,
+    ) -> Result<Snapshot> {
         let skills =
             self.app.catalog.space(space.id).await?.only(agent.and_then(|agent| agent.skills.clone()));
         let budgeted = agent.or_else(|| self.app.agents.get_or_default(None).ok());

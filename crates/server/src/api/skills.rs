@@ -4,7 +4,7 @@ use axum::{Extension, Json};
 use knowhow::format::FileInfo;
 use knowhow::{
     Created, Diff, ImportOptions, ImportReport, NewSkill, Page, PageRequest, Permission, Restore, Revision,
-    Role, SkillPatch, SkillQuery, SkillSummary, UnusedSkill,
+    Role, SkillDetail, SkillPatch, SkillQuery, SkillSummary, UnusedSkill,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -23,6 +23,7 @@ pub(super) fn add_to(api: &mut Api) {
     api.add("skill.create", "POST /spaces/{space}/skills", "Add a skill to a space", create);
     api.add("skill.read", "GET /skills/{id}", "A skill with its instructions", read);
     api.add("skill.update", "PATCH /skills/{id}", "Change a skill, as a new revision", update);
+    api.add("skill.switch", "PUT /spaces/{space}/skills/{id}/enabled", "Switch a skill on or off in a space", switch);
     api.add("skill.delete", "DELETE /skills/{id}", "Delete a skill; it can be restored", delete);
     api.add("skill.files", "GET /skills/{id}/files", "A skill's files, with their sizes", files);
     api.add("skill.file", "GET /skills/{id}/files/{*path}", "The bytes of one file", file);
@@ -55,6 +56,21 @@ struct Form {
     /// Only what the open spec allows.
     #[serde(default)]
     strict: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Switch {
+    enabled: bool,
+}
+
+async fn switch(
+    Extension(me): As,
+    Path((space, id)): Path<(String, String)>,
+    body: JsonBody<Switch>,
+) -> Answer<Json<SkillDetail>> {
+    let switch = body.read(Permission::Space(&space, Role::Manager)).await?;
+    Ok(Json(me.switch_skill(&space, &id, switch.enabled).await?))
 }
 
 async fn list(

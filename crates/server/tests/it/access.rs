@@ -141,6 +141,7 @@ fn routes(talker: usize) -> Vec<(&'static str, Value, [u16; 5])> {
         ("GET /spaces/{space}/budget", none(), members(200)),
         ("GET /spaces/{space}/skill-stats", none(), members(200)),
         ("GET /spaces/{space}/skills/{id}/use", none(), members(200)),
+        ("PUT /spaces/{space}/skills/{id}/enabled", json!({"enabled": true}), managers(200)),
         ("PUT /spaces/{space}/pins/{id}", json!({"pinned": true}), managers(204)),
         ("GET /conversations/{id}/turns/{turn}/trace", none(), its_member(200)),
         ("GET /conversations/{id}/turns/{turn}/why?skill=s", none(), its_member(200)),

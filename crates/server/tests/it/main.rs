@@ -6,6 +6,7 @@ mod bodies;
 mod compaction;
 mod completions;
 mod conversations;
+mod document_skills;
 mod expiry;
 mod files;
 mod folders;

@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::layout::{self, Page};
-use super::visit::{Visit, escaped, may_change, skill_url, space_url};
+use super::visit::{Visit, escaped, may_change, skill_url, space_api, space_url};
 use super::{Answer, icons, parts};
 use crate::api::extract::{JsonBody, Path};
 
@@ -55,7 +55,7 @@ struct Shown {
 
 impl Shown {
     async fn open(visit: &Visit, id: &str, From { space }: From) -> Answer<Self> {
-        let skill = match visit.me.skill(id, None).await {
+        let mut skill = match visit.me.skill(id, None).await {
             Ok(skill) => skill,
             // A manager still sees a deleted skill, as it last was.
             Err(gone) => {
@@ -67,6 +67,12 @@ impl Shown {
             Some(own) => own,
             None => visit.me.space_for(space.as_deref(), Role::Guest).await?,
         };
+        if skill.summary.source.is_optional() {
+            let off =
+                SkillQuery { name: Some(skill.summary.name.clone()), off: true, ..SkillQuery::default() };
+            let off = visit.me.skills(&space.name, &off, &PageRequest::default()).await?.items;
+            skill.summary.enabled = off.iter().all(|other| other.id != id);
+        }
         Ok(Self { skill, space })
     }
 
@@ -134,10 +140,13 @@ impl Shown {
                     } @else {
                         a href={ "api/skills/" (escaped(&summary.id)) "/export" } download={ (summary.name) ".zip" } { (icons::DOWNLOAD) "Download" }
                     }
-                    @if self.is_editable() {
-                        button type="button" data-api=(self.api("PATCH", "")) data-body=(json!({"enabled": !summary.enabled})) {
+                    @if self.is_editable() || summary.source.is_optional() && may_change(space) {
+                        button type="button" data-api=(space_api("PUT", space, &format!("/skills/{}/enabled", escaped(&summary.id))))
+                            data-body=(json!({"enabled": !summary.enabled})) {
                             (icons::POWER) @if summary.enabled { "Switch off" } @else { "Switch on" }
                         }
+                    }
+                    @if self.is_editable() {
                         button.danger type="button" data-api=(self.api("DELETE", "")) data-ask="Delete this skill? You can restore it."
                             data-yes="Delete" { (icons::TRASH) "Delete" }
                     }
