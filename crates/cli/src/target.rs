@@ -33,6 +33,15 @@ impl Target {
         self.connect(access).await
     }
 
+    /// This machine's, unless the sandbox is switched off.
+    pub(crate) fn sandbox_settings(&self) -> anyhow::Result<Option<knowhow::sandbox::Settings>> {
+        let config = self.app.read_config()?;
+        Ok(match Sandbox::resolve(&config, data_folder(&self.app, &config).as_deref())? {
+            Sandbox::On(settings) => Some(*settings),
+            Sandbox::Off(_) => None,
+        })
+    }
+
     pub(crate) fn is_remote(&self) -> bool {
         self.server().is_some()
     }

@@ -37,6 +37,7 @@ mod documents;
 mod error;
 mod files;
 mod grants;
+mod inventory;
 mod operations;
 mod page;
 mod plan;
@@ -63,6 +64,7 @@ pub use defaults::planning;
 pub use error::{Code, Error, Result};
 pub use files::{Attachment, FileStream, check_file_size};
 pub use grants::{AllowedDomain, NewSecret, Secret};
+pub use inventory::Inventory;
 pub use knowhow_catalog::{
     Action, DirSkillResolver, Entry, FIND_SKILLS, ImportItem, ImportOptions, ImportOutcome, ImportReport,
     ListForm, Listed, NewFile, NewSkill, OnConflict, Origin, READ_SKILL, SkillId, SkillList, SkillPatch,

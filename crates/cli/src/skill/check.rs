@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use crate::output::Output;
+use crate::target::Target;
 use crate::terminal::{self, count, printable};
 
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ pub(super) struct Args {
     strict: bool,
 }
 
-pub(super) fn run(args: &Args, output: Output) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(args: &Args, output: Output, target: &Target) -> anyhow::Result<ExitCode> {
     let mut found = Vec::new();
     for path in &args.paths {
         found.extend(format::scan(path, |_| {})?);
@@ -35,6 +36,7 @@ pub(super) fn run(args: &Args, output: Output) -> anyhow::Result<ExitCode> {
     if args.strict {
         found.iter_mut().for_each(format::hold_to_spec);
     }
+    super::needs::note(&mut found, target).await;
 
     let with = |severity| found.iter().flat_map(|f| &f.problems).filter(|p| p.severity == severity).count();
     if output.json {

@@ -5,6 +5,7 @@ mod eval;
 mod export;
 mod history;
 mod import;
+mod needs;
 mod pull;
 mod search;
 mod secrets;
@@ -82,7 +83,7 @@ enum Command {
 
 pub(crate) async fn run(Args { command, space, output, target }: Args) -> anyhow::Result<ExitCode> {
     let access = match &command {
-        Command::Check(args) => return check::run(args, output),
+        Command::Check(args) => return check::run(args, output, &target).await,
         // A search keeps its embeddings.
         Command::New(_)
         | Command::Add(_)

@@ -7,6 +7,7 @@ mod explain;
 mod history;
 mod inspect;
 mod list;
+mod needs;
 mod save;
 mod search;
 mod stats;

@@ -17,20 +17,27 @@ const PACKED_AT_ONCE: usize = 6;
 const PACKED_BYTES: u32 = 8 << 20;
 
 /// Proof that the caller may import into one space. Asking for it first spares reading an upload that would be refused.
-pub struct Importer<'a>(Editor<'a>);
+pub struct Importer<'a> {
+    caller: &'a Caller,
+    editor: Editor<'a>,
+}
 
 impl Importer<'_> {
     /// Imports a zip, a tar.gz or a lone `SKILL.md`, in one transaction.
     /// [`pack_folder`](crate::format::pack_folder) makes a zip of a folder.
     pub async fn import(&self, upload: Vec<u8>, options: &ImportOptions) -> Result<ImportReport> {
-        Ok(self.0.import(upload, options).await?)
+        let mut report = self.editor.import(upload, options).await?;
+        if options.preview {
+            self.caller.note_needs(self.editor.space_id, &mut report.items).await?;
+        }
+        Ok(report)
     }
 }
 
 impl Caller {
     /// For the space's managers.
     pub async fn importer(&self, space: &str) -> Result<Importer<'_>> {
-        self.editor(&self.space_as(space, Role::Manager).await?).map(Importer)
+        Ok(Importer { caller: self, editor: self.editor(&self.space_as(space, Role::Manager).await?)? })
     }
 
     /// A reproducible zip with the skill's folder. `strict` gives only what the open spec allows.

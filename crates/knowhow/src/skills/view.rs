@@ -188,7 +188,7 @@ impl Caller {
         Ok(SkillDetail { summary, instructions, frontmatter, files: text.files.to_vec() })
     }
 
-    async fn open(&self, target: &Target) -> Result<Opened> {
+    pub(super) async fn open(&self, target: &Target) -> Result<Opened> {
         match target {
             Target::App(found) => Ok(found.text.clone()),
             Target::Space(row, _) => Ok(Opened::stored(&self.app.store, (**row).clone()).await?),

@@ -1,7 +1,7 @@
 use axum::body::Bytes;
 use axum::response::NoContent;
 use axum::{Extension, Json};
-use knowhow::format::FileInfo;
+use knowhow::format::{FileInfo, Problem};
 use knowhow::{
     Created, Diff, ImportOptions, ImportReport, NewSkill, Page, PageRequest, Permission, Restore, Revision,
     Role, SkillDetail, SkillPatch, SkillQuery, SkillSummary, UnusedSkill,
@@ -24,6 +24,7 @@ pub(super) fn add_to(api: &mut Api) {
     api.add("skill.read", "GET /skills/{id}", "A skill with its instructions", read);
     api.add("skill.update", "PATCH /skills/{id}", "Change a skill, as a new revision", update);
     api.add("skill.switch", "PUT /spaces/{space}/skills/{id}/enabled", "Switch a skill on or off in a space", switch);
+    api.add("skill.needs", "GET /spaces/{space}/skills/{id}/needs", "What a skill needs to run, and what is lacking", needs);
     api.add("skill.delete", "DELETE /skills/{id}", "Delete a skill; it can be restored", delete);
     api.add("skill.files", "GET /skills/{id}/files", "A skill's files, with their sizes", files);
     api.add("skill.file", "GET /skills/{id}/files/{*path}", "The bytes of one file", file);
@@ -71,6 +72,10 @@ async fn switch(
 ) -> Answer<Json<SkillDetail>> {
     let switch = body.read(Permission::Space(&space, Role::Manager)).await?;
     Ok(Json(me.switch_skill(&space, &id, switch.enabled).await?))
+}
+
+async fn needs(Extension(me): As, Path((space, id)): Path<(String, String)>) -> Answer<Json<Page<Problem>>> {
+    Ok(Json(me.skill_needs(&space, &id).await?))
 }
 
 async fn list(

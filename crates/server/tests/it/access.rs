@@ -122,6 +122,7 @@ fn routes(talker: usize) -> Vec<(&'static str, Value, [u16; 5])> {
         ("GET /spaces/{space}/domains", none(), members(200)),
         ("POST /spaces/{space}/domains", json!({"domain": "example.org"}), managers(200)),
         ("DELETE /spaces/{space}/domains/{domain}", none(), managers(204)),
+        ("GET /spaces/{space}/skills/{id}/needs", none(), members(200)),
         ("GET /spaces/{space}/skills/{id}/secrets", none(), members(200)),
         (
             "POST /spaces/{space}/skills/{id}/secrets",

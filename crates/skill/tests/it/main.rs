@@ -5,5 +5,6 @@ mod documents;
 #[cfg(unix)]
 mod folders;
 mod lints;
+mod needs;
 mod properties;
 mod rules;

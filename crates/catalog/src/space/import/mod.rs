@@ -2,7 +2,7 @@
 
 mod plan;
 
-use knowhow_skill::{Candidate, Problem};
+use knowhow_skill::{Candidate, Needs, Problem};
 use knowhow_store::SkillRow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -60,6 +60,9 @@ pub struct ImportItem {
     pub problems: Vec<Problem>,
     /// In a preview: how the upload differs from the space's skill.
     pub diff: Option<String>,
+    /// In a preview: what the skill needs in order to run. The app reports that among the problems.
+    #[serde(skip)]
+    pub needs: Needs,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -94,7 +97,15 @@ impl Origin {
 /// Refused, until a plan finds a place for it.
 impl From<Candidate> for ImportItem {
     fn from(Candidate { path, name, problems, .. }: Candidate) -> Self {
-        Self { path, name, outcome: ImportOutcome::Refused, reason: None, problems, diff: None }
+        Self {
+            path,
+            name,
+            outcome: ImportOutcome::Refused,
+            reason: None,
+            problems,
+            diff: None,
+            needs: Needs::default(),
+        }
     }
 }
 

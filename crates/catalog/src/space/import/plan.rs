@@ -47,9 +47,10 @@ impl Editor<'_> {
         {
             return Err(ActionError::Input("A source has at most 2,048 bytes, and a sync needs one.".into()));
         }
-        let name = options.name.clone();
+        let (name, preview) = (options.name.clone(), options.preview);
         let read = move || {
-            unpack(&upload, name.as_deref()).map(|all| all.into_iter().map(prepare).collect::<Vec<_>>())
+            unpack(&upload, name.as_deref())
+                .map(|all| all.into_iter().map(|one| prepare(one, preview)).collect::<Vec<_>>())
         };
         let candidates = unblocked(read).await?;
         if candidates.is_empty() {
@@ -83,9 +84,10 @@ impl Editor<'_> {
     }
 }
 
-fn prepare(candidate: Candidate) -> (ImportItem, Option<Incoming>) {
+fn prepare(candidate: Candidate, preview: bool) -> (ImportItem, Option<Incoming>) {
     let incoming = candidate.skill.clone().map(|skill| Incoming { content: Content::of(&skill), skill });
-    (candidate.into(), incoming)
+    let needs = candidate.skill.as_ref().filter(|_| preview).map(Skill::needs).unwrap_or_default();
+    (ImportItem { needs, ..candidate.into() }, incoming)
 }
 
 impl<'a> Plan<'a> {

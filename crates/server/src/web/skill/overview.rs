@@ -19,8 +19,11 @@ pub(super) async fn page(visit: Visit, Path(id): Path<String>, Query(from): Quer
     };
     let too_large = skill.left_out().into_iter().map(|left_out| left_out.reason);
     let warnings: Vec<_> = look_alikes.into_iter().map(|other| other.warning).chain(too_large).collect();
+    let needs =
+        if summary.deleted { Vec::new() } else { visit.me.skill_needs(&shown.space.name, &id).await?.items };
     let content = html! {
         @if !warnings.is_empty() { section { @for warning in &warnings { (parts::warning(warning)) } } }
+        @if !needs.is_empty() { section { h2 { "Before use" } (parts::problems(&needs)) } }
         section {
             .panel.prose { (files::markdown(&shown, "", &skill.instructions)) }
             p.hint {
