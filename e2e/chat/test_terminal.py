@@ -78,8 +78,8 @@ def test_skills_are_listed_shown_completed_and_named(home, chat, actor):
     terminal = chat()
     listed = terminal.enter("/skills").split("\n")
     names = ["new  folder, only when you name it", "planning  declared", "review  folder"]
-    assert [line for line in listed if not line.startswith("  ")] == names
-    assert listed[-1].endswith("always.") and all(len(line) <= COLUMNS for line in listed)
+    assert [line for line in listed if not line.startswith("  ") and "built-in" not in line] == names
+    assert listed[-3].endswith("always.") and all(len(line) <= COLUMNS for line in listed)
     assert terminal.enter("/skills GREAT diff").startswith("review  folder")
 
     terminal.type("/rev" + TAB + "\b\b").sees("> /review  Reviews a diff").type(CTRL_C).sees("Ctrl-D").ready()
@@ -88,7 +88,7 @@ def test_skills_are_listed_shown_completed_and_named(home, chat, actor):
     terminal.enter("look")
     assert terminal.enter("/skill rev" + TAB).split() == said(actor)[-1].split()
     assert terminal.enter("/skill review rules.md") == "Be kind."
-    assert "Yours: planning, review." in terminal.enter("/skill nope")
+    assert "Yours: docx, pdf, planning, pptx, review, xlsx." in terminal.enter("/skill nope")
 
     for line, word in [("/rev" + TAB + "my diff", "BANANA"), ("/use new my diff", "PAPAYA")]:
         assert terminal.enter(line).startswith("● Using the ")

@@ -33,7 +33,7 @@ def server(serve, tmp_path):
     )
     yield server
     assert server.say(server.begin(), "alive?") == "re: alive?"
-    assert [skill["name"] for skill in server.items("/spaces/home/skills")] == ["planning"]
+    assert all(skill["source"] != "space" for skill in server.items("/spaces/home/skills"))
     print(f"peak: {server.peak_mib} MiB")
 
 

@@ -181,7 +181,8 @@ def test_send_again_takes_the_images_along(actor, page):
 
 
 def test_a_tool_waits_for_its_confirmation_across_a_reload(app, actor, page):
-    for answer, skills in ("Decline", ["planning"]), ("Allow", ["planning", "tone"]):
+    of_app = ["docx", "pdf", "planning", "pptx", "xlsx"]
+    for answer, skills in ("Decline", of_app), ("Allow", [*of_app, "tone"]):
         actor.will(
             call("save_skill", name="tone", description="Sets the tone.", instructions="Be <b>brief</b>.")
         )

@@ -20,7 +20,7 @@ def test_the_tab_lists_filters_and_says_what_was_skipped(app, page):
     app.api(f"PATCH /skills/{app.skill('asleep')}", {"enabled": False})
     app.open(page, SKILLS)
     names = page.locator("#skills .name")
-    expect(names).to_have_text(["good", "planning", "asleep", "billing"])
+    expect(names).to_have_text(["docx", "good", "pdf", "planning", "pptx", "xlsx", "asleep", "billing"])
     expect(page.locator("details .item")).to_contain_text(["hollow", "Shadowed"])
     for typed, found in ("refunding", ["billing"]), ("ASL", ["asleep"]), ("zzz", []):
         page.get_by_label("Filter skills").fill(typed)
@@ -51,7 +51,9 @@ def test_an_import_is_previewed_before_it_is_stored(app, page):
     page.get_by_label("If a name is taken").select_option("replace")
     expect(page.locator("#import-preview .added")).to_have_text("+Changed.")
     go(page, button(page, "Import 2 skills"))
-    expect(page.locator("#skills .name")).to_have_text(["planning", "other", "pasted"])
+    expect(page.locator("#skills .name")).to_have_text(
+        ["docx", "pdf", "planning", "pptx", "xlsx", "other", "pasted"]
+    )
 
 
 def test_an_edit_is_checked_live_and_can_be_undone_from_the_history(app, page):
@@ -165,4 +167,13 @@ def test_a_skill_shows_its_use_its_rank_and_its_pin(app, actor, page):
     app.open(page, SKILLS)
     expect(page.locator("#skills .item").last).to_contain_text("Pinned")
     page.get_by_label("Show").select_option("Never used")
-    expect(page.locator("#skills .name")).to_have_text(["planning"])
+    expect(page.locator("#skills .name")).to_have_text(["docx", "pdf", "planning", "pptx", "xlsx"])
+
+
+def test_a_document_skill_says_what_it_needs_and_is_switched_off_in_a_space(app, page):
+    app.open(page, "/skill/app:pdf?space=home")
+    expect(page.get_by_text("It has 2 scripts")).to_be_visible()
+    button(page, "More").click()
+    go(page, button(page, "Switch off"))
+    expect(page.locator(".badge")).to_have_text(["App", "Off"])
+    assert [skill["name"] for skill in app.api("GET /spaces/home/skills?off=true")["items"]] == ["pdf"]
