@@ -94,8 +94,10 @@ async fn page(visit: &Visit, space: &Space, conversation: Option<&Conversation>,
 async fn welcome(visit: &Visit, space: &Space) -> Answer {
     let agent = composer::usual_agent(&visit.me, None).map(|agent| agent.name);
     let query = SkillQuery { agent, nameable: true, ..SkillQuery::default() };
-    let shown = parts::first(if may_change(space) { 2 } else { 3 });
-    let starters = visit.me.skills(&space.name, &query, &shown).await?.items;
+    let mut starters = visit.me.skills(&space.name, &query, &parts::first(8)).await?.items;
+    // The four built-in skills mustn't crowd out the user's own.
+    starters.sort_by_key(|skill| skill.source == knowhow::Source::BuiltIn);
+    starters.truncate(if may_change(space) { 2 } else { 3 });
     Ok(html! {
         #welcome {
             h2 { "What are we working on?" }
