@@ -87,6 +87,12 @@ def drop(page, name, content):
     page.evaluate(script, [name, list(content)])
 
 
+def downloaded(page, element):
+    with page.expect_download() as download:
+        element.click()
+    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+
+
 def settle(page):
     expect(button(page, "Send")).to_be_visible()
 

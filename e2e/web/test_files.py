@@ -1,7 +1,6 @@
 """Files that go with a message, and files that come with a reply."""
 
 import json
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -9,13 +8,7 @@ from playwright.sync_api import expect
 from rig import printer
 from rig.mock import call
 
-from .app import button, drop, link, say, serious_violations, settle
-
-
-def downloaded(page, element):
-    with page.expect_download() as download:
-        element.click()
-    return download.value.suggested_filename, Path(download.value.path()).read_bytes()
+from .app import button, downloaded, drop, link, say, serious_violations, settle
 
 
 @pytest.fixture
@@ -70,6 +63,7 @@ def test_an_mcp_tools_files_are_cards_with_previews(app, actor, page):
     }
     for name, content in files.items():
         (app.home / name).write_bytes(content)
+    app.env["KNOWHOW_CONFIG"] = "knowhow.toml"
     app.restart(printer.CONFIG)
     app.open(page, "/")
     actor.will(call("fetch", paths=[str(app.home / name) for name in files]))
