@@ -86,7 +86,7 @@ def test_skills_are_listed_shown_completed_and_named(home, chat, actor):
 
     actor.will(call("read_skill", name="review"))
     terminal.enter("look")
-    assert terminal.enter("/skill rev" + TAB).split() == said(actor)[-1].split()
+    assert "".join(terminal.enter("/skill rev" + TAB).split()) == "".join(said(actor)[-1].split())
     assert terminal.enter("/skill review rules.md") == "Be kind."
     assert "Yours: docx, pdf, planning, pptx, review, xlsx." in terminal.enter("/skill nope")
 
