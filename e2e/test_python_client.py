@@ -1,12 +1,18 @@
 """smooth-operator's Python client, unchanged. It drops any event that doesn't fit its models."""
 
 import asyncio
+import base64
+import json
 import uuid
 
 import pytest
 from smooth_operator import ProtocolError, SmoothAgentClient
+from smooth_operator.transport import WebSocketTransport
 
+from rig import journey
 from rig.basics import TOKEN
+from rig.knowhow import Server
+from rig.worker import sandbox_variables
 
 
 async def connect(server):
@@ -71,4 +77,31 @@ async def test_a_crash_keeps_what_was_acknowledged_and_frees_the_conversation(se
         while (await client.get_session(session_id=session)).status != "idle":
             await asyncio.sleep(0.2)
     assert (await client.send_message(session_id=session, message="again")).type == "eventual_response"
+    await client.disconnect()
+
+
+class WithSpreadsheet(WebSocketTransport):
+    """The client's `send_message` has no `files`, so its transport adds them."""
+
+    def send(self, data):
+        frame = json.loads(data)
+        if frame["action"] == "send_message":
+            url = "data:application/octet-stream;base64," + base64.b64encode(journey.spreadsheet()).decode()
+            frame["files"] = [{"name": journey.NAME, "url": url}]
+        super().send(json.dumps(frame))
+
+
+async def test_a_spreadsheet_becomes_a_word_report(tmp_path, actor, request):
+    server = Server(tmp_path, "--model=actor", "--model-url", actor.url, **sandbox_variables())
+    request.addfinalizer(server.kill)
+    url = f"ws://{server.address}/ws"
+    client = SmoothAgentClient(url, transport=WithSpreadsheet(url, token=TOKEN), turn_timeout=600)
+    await client.connect()
+    journey.rehearse(actor)
+    end = await client.send_message(session_id=await open_session(client), message="Write a report on this")
+    directive = end.data.data.directive
+    [file] = directive["files"]
+    assert (directive["type"], file["name"]) == ("send_file", "report.docx")
+    assert file["mimeType"].endswith("wordprocessingml.document")
+    journey.check(base64.b64decode(file["url"].split(",")[1]))
     await client.disconnect()
