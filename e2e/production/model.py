@@ -41,7 +41,8 @@ class Reply(Handler):
         self.begin()
         said = next(m for m in reversed(messages) if m["role"] == "user")["content"]
         if isinstance(said, list):
-            said = [part["text"] for part in said if part["type"] == "text"][-1]
+            texts = [part["text"] for part in said if part["type"] == "text"]
+            said = next((text for text in reversed(texts) if not text.startswith("[Attached")), "")
         match said.split()[:2], messages[-1]["role"]:
             case (["loop"], _):
                 self.call("read_skill", name="planning")
@@ -49,6 +50,8 @@ class Reply(Handler):
                 self.call("read_skill", name=name)
             case (["find", query], "user"):
                 self.call("find_skills", query=query)
+            case (["work"], "user"):
+                self.call("bash", command="echo done > outputs/done")
             case (["save"], "user"):
                 self.call("save_skill", **SAVED)
             case (["wait"], _):

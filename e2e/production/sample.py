@@ -3,6 +3,8 @@
 Run it for each new schema version, in e2e/: `python -m production.sample`.
 """
 
+import base64
+import re
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -15,6 +17,8 @@ from .model import Model
 
 FOLDER = ROOT / "crates/store/tests/samples"
 PICTURE = b"\x89PNG\x00\xff"
+# Large enough to be stored in chunks.
+ZEROS = bytes((1 << 20) + 1)
 GREETING = "Grüß 訪問者, 'hello'\n\ttwice"
 
 
@@ -34,11 +38,31 @@ def fill(server: Server, version: int) -> None:
     conversation = server.begin()
     server.say(conversation, GREETING, skill="report")
     server.say(conversation, "read report")
+    if version >= 13:
+        fill_workspace(server, report, conversation)
     for _ in range(4):
         server.say(conversation, "So long that it is summarized. " * 100)
 
 
-def check(server: Server) -> None:
+def fill_workspace(server: Server, skill: str, conversation: str) -> None:
+    server.api("POST /spaces/home/domains", {"domain": "api.example.com"})
+    server.api(f"POST /spaces/home/skills/{skill}/secrets", {"name": "KEY", "value": "not-a-real-key"})
+    server.api("PUT /spaces/lab/skills/app:planning/enabled", {"enabled": False})
+    large = server.api(f"POST /conversations/{conversation}/attachments?name=zeros", ZEROS)
+    picture = {"name": "a.png", "url": f"data:image/png;base64,{base64.b64encode(PICTURE).decode()}"}
+    turn = {"message": "work", "files": [{"name": "zeros", "digest": large["digest"]}, picture]}
+    server.api(f"POST /conversations/{conversation}/turns", turn)
+
+
+def check_workspace(server: Server, skill: str, conversation: str) -> None:
+    assert server.items("/spaces/home/domains") == [{"domain": "api.example.com"}]
+    assert [secret["name"] for secret in server.items(f"/spaces/home/skills/{skill}/secrets")] == ["KEY"]
+    assert [off["name"] for off in server.items("/spaces/lab/skills") if not off["enabled"]] == ["planning"]
+    for path, content in [("zeros", ZEROS), ("a.png", PICTURE), ("outputs/done", b"done\n")]:
+        assert server.request(f"GET /api/conversations/{conversation}/files/{path}") == (200, content)
+
+
+def check(server: Server, version: int) -> None:
     """What `fill` stored, as any later version must serve it."""
     assert [(member["name"], member["role"]) for member in server.items("/spaces/lab/members")] == [
         ("ann", "manager")
@@ -52,8 +76,11 @@ def check(server: Server) -> None:
     assert server.request(f"GET /api/skills/{report}/files/logo.png") == (200, PICTURE)
     (conversation,) = (conversation["id"] for conversation in server.items("/conversations"))
     texts, turns = server.texts(conversation), server.items(f"/conversations/{conversation}/turns")
-    assert (len(texts), texts[0]) == (12, GREETING)
-    assert [turn["status"] for turn in turns] == ["answered"] * 6
+    count = 7 if version >= 13 else 6
+    assert (len(texts), texts[0]) == (2 * count, GREETING)
+    assert [turn["status"] for turn in turns] == ["answered"] * count
+    if version >= 13:
+        check_workspace(server, report, conversation)
     assert any("compaction" in turn["prefix_changes"] for turn in turns)
     for turn in turns:
         assert server.api(f"GET /conversations/{conversation}/turns/{turn['id']}/prompt")["sections"]
@@ -76,7 +103,9 @@ def main() -> None:
                 (version,) = database.execute("SELECT MAX(version) FROM migrations").fetchone()
                 fill(server, version)
                 FOLDER.mkdir(exist_ok=True)
-                (FOLDER / f"{version}.sql").write_text("\n".join(database.iterdump()) + "\n")
+                dump = "\n".join(database.iterdump()) + "\n"
+                dump = re.sub(r"X'(0{2000,})'", lambda found: f"zeroblob({len(found[1]) // 2})", dump)
+                (FOLDER / f"{version}.sql").write_text(dump)
         finally:
             server.kill()
 

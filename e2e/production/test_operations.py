@@ -157,4 +157,4 @@ def test_each_stored_version_is_served_whole(serve, database, dump, tmp_path):
         database = f"sqlite:{tmp_path}/old.db"
     else:
         assert run(tmp_path, "restore", "old.db", "--database", database).returncode == 0
-    sample.check(serve(database))
+    sample.check(serve(database), int(dump.stem))

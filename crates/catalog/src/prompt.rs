@@ -44,23 +44,29 @@ impl Snapshot {
 }
 
 impl Catalog {
-    /// The text that a turn's named skill, or else its suggestions, would have now. `folder` is as in [`Snapshot::in_folder`].
-    pub async fn section(
+    /// The texts that a turn's named skill, or else its suggestions, would have now. Each of `folders` is as in
+    /// [`Snapshot::in_folder`].
+    pub async fn sections(
         &self,
         sources: &[Citation],
         is_named: bool,
-        folder: Option<&str>,
-    ) -> Option<String> {
+        folders: &[Option<&str>],
+    ) -> Vec<String> {
         if !is_named {
-            return Some(suggestions(&self.cited(sources).await));
+            return vec![suggestions(&self.cited(sources).await)];
         }
-        let cited = sources.first()?;
+        let Some(skill) = self.named(sources.first()).await else { return Vec::new() };
+        folders.iter().map(|folder| named_section(&skill, *folder)).collect()
+    }
+
+    async fn named(&self, cited: Option<&Citation>) -> Option<Found> {
+        let cited = cited?;
         if let SkillId::App(name) = &cited.id {
-            return Some(named_section(&self.app().await.find(name).await.ok()??, folder));
+            return self.app().await.find(name).await.ok()?;
         }
         let row = self.revision(cited).await?;
         let text = Opened::stored(&self.store, row.clone()).await.ok()?;
-        Some(named_section(&Found { entry: Arc::new(Entry::stored(row)?), text }, folder))
+        Some(Found { entry: Arc::new(Entry::stored(row)?), text })
     }
 
     /// Those of the cited skills that are still there.

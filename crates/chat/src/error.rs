@@ -10,6 +10,10 @@ pub enum ChatError {
     MessageTooLong(usize),
     #[error("A message holds at most 100 images, and this one has {0}.")]
     TooManyImages(usize),
+    #[error(
+        "An image of over 4 MiB can't be scaled down: it is damaged, or has too many pixels. Send it as a file."
+    )]
+    ImageTooLarge,
     #[error("A message holds at most 100 files, and this one has {0}.")]
     TooManyFiles(usize),
     #[error("{0} is over the limit of 100 MB for a file.")]

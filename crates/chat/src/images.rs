@@ -15,6 +15,8 @@ const LONGEST_SIDE: u32 = 1568;
 /// An image with more bytes than this is compressed, even if its size in pixels is fine.
 const SMALL_BYTES: usize = 512 << 10;
 const JPEG_QUALITY: u8 = 85;
+/// Providers refuse more. Only an image that can't be scaled down is this large.
+const SENT_BYTES: usize = 4 << 20;
 /// Enough for a photo of 50 megapixels.
 const DECODED_BYTES: u64 = 160 << 20;
 /// What a prompt may hold. As base64 that is 16 MiB, half of what Anthropic takes in a request.
@@ -41,6 +43,11 @@ pub(crate) async fn scale(parts: &mut [Part]) {
         let work = move || (smaller_copy(&bytes), drop(permit)).0;
         *scaled = tokio::task::spawn_blocking(work).await.ok().and_then(Result::ok).flatten();
     }
+}
+
+/// Whether this is an image that is too large for a model, even after [`scale`].
+pub(crate) fn is_too_large(part: &Part) -> bool {
+    part.image().and_then(Image::sent).is_some_and(|sent| sent.size > SENT_BYTES)
 }
 
 fn smaller_copy(bytes: &[u8]) -> ImageResult<Option<Blob>> {

@@ -15,8 +15,6 @@ const MESSAGE_FILES: usize = 100;
 const UPLOAD_TERM: Duration = Duration::from_hours(24);
 /// A larger picture stays a file, as it would have to be in memory whole.
 const IMAGE_BYTES: usize = 32 << 20;
-/// Providers refuse more. Only a picture that can't be scaled down is this large.
-const SENT_BYTES: usize = 4 << 20;
 const MESSAGE_PICTURES: usize = 20;
 /// Where tools put what they make, beside the attachments.
 const OUTPUTS: &str = "outputs";
@@ -103,6 +101,5 @@ async fn as_image(store: &Store, file: &File) -> Result<Option<Part>, StoreError
     if let Part::Image(Image { source: ImageSource::Bytes { original, .. }, .. }) = &mut part {
         original.bytes.take_if(|_| is_stored);
     }
-    Ok(Some(part)
-        .filter(|part| part.image().and_then(Image::sent).is_some_and(|sent| sent.size <= SENT_BYTES)))
+    Ok(Some(part).filter(|part| !images::is_too_large(part)))
 }

@@ -180,9 +180,9 @@ impl Records<'_> {
         Ok(turns.iter().map(|turn| turn.record(latest.insert(&turn.row.agent, turn))).collect())
     }
 
-    /// `remake` gives the text that an [`Addition`](crate::Addition)'s sources make now, and is told whether that is
-    /// instructions or data. The text is shown if it is what was sent.
-    pub async fn prompt<F: Future<Output = Option<String>>>(
+    /// `remake` gives each text that an [`Addition`](crate::Addition)'s sources can make now, and is told whether that
+    /// is instructions or data. The one that was sent is shown.
+    pub async fn prompt<F: Future<Output = Vec<String>>>(
         &self,
         turn_id: Uuid,
         remake: impl Fn(Vec<Citation>, bool) -> F,
@@ -227,11 +227,11 @@ impl Records<'_> {
             of_messages("history", messages),
         ];
         for TurnText { is_instructions, sources, bytes, digest: sent, .. } in &setup.this_turn {
-            let text = remake(sources.clone(), *is_instructions).await;
+            let texts = remake(sources.clone(), *is_instructions).await;
             sections.push(section(
                 if *is_instructions { "instructions" } else { "data" },
                 *bytes,
-                json!(text.filter(|text| digest(text) == *sent)),
+                json!(texts.into_iter().find(|text| digest(text) == *sent)),
             ));
         }
         sections.extend([of_messages("user", user), of_messages("steps", steps)]);

@@ -126,6 +126,9 @@ impl Chat {
         }
         let admission = self.admit(spec.info.user.id)?;
         images::scale(&mut spec.parts).await;
+        if spec.parts.iter().any(images::is_too_large) {
+            return Err(ChatError::ImageTooLarge);
+        }
         if spec.parts.iter().any(|part| matches!(part, Part::File(_))) {
             Box::pin(intake::take_in(&self.store, spec.info.conversation_id, &mut spec.parts)).await?;
         }

@@ -123,6 +123,7 @@ impl From<ChatError> for Error {
             ChatError::EmptyMessage
             | ChatError::MessageTooLong(_)
             | ChatError::TooManyImages(_)
+            | ChatError::ImageTooLarge
             | ChatError::TooManyFiles(_)
             | ChatError::FileTooLarge(_)
             | ChatError::UnreadableFile { .. } => Code::ValidationError,

@@ -50,9 +50,10 @@ impl Caller {
     pub async fn prompt(&self, conversation: Uuid, turn: Uuid) -> Result<SentPrompt> {
         let records = self.records(conversation).await?;
         self.require(Right::SeeAgentWork)?;
-        let (catalog, folder) = (&self.app.catalog, self.has_bash(None).then_some(knowhow_sandbox::SKILLS));
+        // The turn may have had a sandbox when the app has none now, or the other way round.
+        let (catalog, folders) = (&self.app.catalog, [None, Some(knowhow_sandbox::SKILLS)]);
         let remake =
-            |sources: Vec<_>, is_named| async move { catalog.section(&sources, is_named, folder).await };
+            |sources: Vec<_>, is_named| async move { catalog.sections(&sources, is_named, &folders).await };
         let prompt = records.prompt(turn, remake).await?;
         prompt.ok_or_else(|| no_such_turn(turn))
     }

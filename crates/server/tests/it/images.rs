@@ -42,6 +42,13 @@ fn status(status: u16, message: &str) -> ModelError {
 }
 
 #[tokio::test]
+async fn a_large_image_that_cannot_be_scaled_is_refused() {
+    let mut client = Server::start(app(&agreeable(0))).await.session().await;
+    assert_eq!(code(&client.turn(with(&opaque(1, 5 << 20))).await), "VALIDATION_ERROR");
+    assert!(client.stored().await.is_empty());
+}
+
+#[tokio::test]
 async fn the_model_gets_a_scaled_copy_and_people_keep_the_original() {
     let model = agreeable(2);
     let server = Server::start(app(&model)).await;
