@@ -152,6 +152,31 @@ def the_openai_sdk_names_a_skill(reader, block):
     assert "## Skill: planning" in last_prompt(reader)
 
 
+@step("files.md", "sales.csv")
+def a_file_is_uploaded_and_sent(reader, block):
+    reader.use_the_scripted_model()
+    reader.serve()
+    reader.actor.will("It is 7.")
+    assert json.loads(reader.run(block))["text"] == "It is 7."
+    assert "/mnt/data/sales.csv (19 bytes)" in last_prompt(reader)
+
+
+@step("files.md", "send_file")
+def a_delivered_file_is_sent_as_shown(reader, block):
+    reader.actor.will(call("bash", command="echo 7 > outputs/sums.csv"))
+    reader.actor.will("Done.")
+    with connect(f"ws://{reader.address}/ws?token={reader.token}", proxy=None) as socket:
+        socket.send(
+            json.dumps({"action": "create_conversation_session", "requestId": "1", "agentId": "north"})
+        )
+        session = json.loads(socket.recv(PATIENCE))["data"]["sessionId"]
+        turn = {"action": "send_message", "requestId": "2", "sessionId": session, "message": "Sum it up"}
+        socket.send(json.dumps(turn))
+        while (event := json.loads(socket.recv(PATIENCE)))["type"] != "eventual_response":
+            pass
+    assert event["data"]["data"]["directive"] == json.loads(block.text)
+
+
 @step("http.md", "/turns")
 def a_turn_is_run_over_rest(reader, block):
     reader.use_the_scripted_model()

@@ -1,4 +1,4 @@
-"""A finance user's job: a spreadsheet goes in, our skills' scripts run in the sandbox, and a Word report comes out."""
+"""A spreadsheet goes in, our skills run their scripts in the sandbox, and a Word report comes out."""
 
 import io
 
