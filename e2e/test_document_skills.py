@@ -125,8 +125,8 @@ write_table(book.create_sheet("More"), frame.columns, frame.itertuples(index=Fal
 book.save("outputs/sales.xlsx")""",
     )
     rows = (
-        CalamineWorkbook.from_path("outputs/sales.xlsx", load_merged_cells=False)
-        .get_sheet_by_name("More")
+        CalamineWorkbook.from_path("outputs/sales.xlsx")
+        .get_sheet_by_name("More", load_merged_cells=False)
         .to_python()
     )
     assert rows == [["=a", "b", "c"], ["=1+1", "", date(2026, 2, 1)], ["#N/A", 2, date(2026, 2, 1)]]

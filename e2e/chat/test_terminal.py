@@ -245,7 +245,7 @@ def test_five_thousand_skills_and_a_thousand_messages(home, actor):
         home.skill(f"task-{number:04}-notes", f"Does task number {number}.", f"BODY-{number}")
     terminal = home.chat("--conversation", conversation).ready()
     assert "994 earlier messages" in terminal.text and "> message 499" in terminal.text
-    assert "40 of 5,001" in terminal.enter("/skills")
+    assert "40 of 5,005" in terminal.enter("/skills")
     assert terminal.enter("/skills 4321") == "task-4321-notes  folder\n  Does task number 4321."
     assert "Noted." in terminal.enter("/task-4999" + TAB + "go") and "BODY-4999" in json.dumps(
         actor.requests[-1]

@@ -1,4 +1,4 @@
-//! The skills for Word, Excel, PowerPoint and PDF files, from the folders in `skills/`.
+//! The skills `docx`, `xlsx`, `pptx` and `pdf`, from the folders in `skills/`.
 
 use knowhow_skill::SkillDraft;
 
@@ -37,7 +37,7 @@ mod tests {
         for (folder, skill) in folders.into_iter().zip(skills) {
             assert_eq!(folder.problems, []);
             let on_disk = folder.skill.unwrap().files.into_iter().map(|file| file.path);
-            assert_eq!(Vec::from_iter(on_disk), Vec::from_iter(skill.check().unwrap().files.into_keys()));
+            assert!(on_disk.eq(skill.check().unwrap().files.into_keys()), "{}", folder.name);
         }
     }
 }

@@ -32,7 +32,7 @@ impl Caller {
         Ok(Page::whole(report(
             &needs,
             provided.as_ref(),
-            &Vec::from_iter(secrets.into_iter().map(|row| row.name)),
+            &secrets.into_iter().map(|row| row.name).collect::<Vec<_>>(),
         )))
     }
 

@@ -8,7 +8,12 @@ fn short(needs: &Needs) -> String {
         NeedKind::Domain => "net",
         NeedKind::Key => "env",
     };
-    Vec::from_iter(needs.declared.iter().map(|need| format!("{}:{}", mark(need.kind), need.name))).join(" ")
+    needs
+        .declared
+        .iter()
+        .map(|need| format!("{}:{}", mark(need.kind), need.name))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -57,7 +62,7 @@ fn files_are_read_and_the_report_says_what_is_lacking() {
     let needs = skill.check().unwrap().needs();
     let has = |need: &Need| ["node", "pillow"].contains(&need.name.as_str());
     assert_eq!(
-        Vec::from_iter(needs.report(Some(&has)).into_iter().map(|note| note.message)),
+        needs.report(Some(&has)).into_iter().map(|note| note.message).collect::<Vec<_>>(),
         [
             "It has 2 scripts, which agents run only in the sandbox.",
             "It asks for the program node, which the sandbox has.",
