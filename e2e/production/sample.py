@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from rig.basics import ROOT
-from rig.knowhow import Server
+from rig.knowhow import Server, Socket
 
 from .model import Model
 
@@ -36,6 +36,7 @@ def fill(server: Server, version: int) -> None:
         server.api("GET /spaces/home/search?query=report&wait=true")
         server.api("POST /spaces/home/share-links", {"label": "team"})
     conversation = server.begin()
+    Socket(server, conversation).socket.close()
     server.say(conversation, GREETING, skill="report")
     server.say(conversation, "read report")
     if version >= 13:
