@@ -431,7 +431,7 @@ def test_every_block_has_a_step_or_a_reason_for_none():
         assert len([block for block in blocks(page) if block.has(words)]) == 1, (page, words)
     for entry in NOT_RUN:
         excused = [block for block in found if entry in excuses(block)]
-        assert len(excused) == 1 or {block.language for block in excused} == {"rust"}, entry
+        assert len(excused) == 1 or {block.language.partition(",")[0] for block in excused} == {"rust"}, entry
 
 
 @pytest.mark.parametrize("page", sorted({page for page, _ in STEPS}))
