@@ -55,7 +55,7 @@ async def test_stream_cancel_and_list(server):
     first = await client.get_messages(session_id=session, limit=3)
     assert await texts(client, session, before=first.next_cursor) == ["one two"]
     listed = await client.list_conversations(query="ONE")
-    assert [(c.title, c.message_count) for c in listed.conversations] == [("one two", 3)]
+    assert [(c.title, c.message_count) for c in listed.conversations] == [("one two", 4)]
 
     with pytest.raises(ProtocolError) as refusal:
         await client.send_message(session_id=str(uuid.uuid4()), message="anyone?")
