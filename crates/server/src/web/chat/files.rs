@@ -2,6 +2,7 @@
 
 use futures_util::TryStreamExt;
 use knowhow::model::{File, Image, ImageSource, Part};
+use knowhow::sandbox::DATA;
 use knowhow::{Code, Error, FileStream, Uuid};
 use maud::{Markup, html};
 use percent_encoding::percent_decode_str;
@@ -10,8 +11,6 @@ use crate::api::extract::{Path, Query};
 use crate::web::visit::{Visit, escaped};
 use crate::web::{Answer, icons, parts};
 
-/// Where an agent's commands have the workspace.
-const WORKSPACE: &str = "/mnt/data/";
 const PREVIEW_BYTES: usize = 32_000;
 const PREVIEW_ROWS: usize = 50;
 const PREVIEW_COLUMNS: usize = 30;
@@ -23,7 +22,11 @@ fn url(conversation: Uuid, digest: &str, name: &str) -> String {
 
 /// The address for a reply's link to a file in the workspace.
 pub(super) fn workspace_url(conversation: Uuid, target: &str) -> Option<String> {
-    let path = target.trim_start_matches("sandbox:").trim_start_matches("file://").strip_prefix(WORKSPACE)?;
+    let path = target
+        .trim_start_matches("sandbox:")
+        .trim_start_matches("file://")
+        .strip_prefix(DATA)?
+        .strip_prefix('/')?;
     let path = percent_decode_str(path).decode_utf8_lossy();
     // A browser would follow such a part out of this route.
     let parts =
