@@ -39,14 +39,13 @@ pub(crate) async fn run(Args { app }: Args) -> anyhow::Result<ExitCode> {
     say("packages", &packages)?;
 
     let scratch = tempfile::tempdir()?;
-    let [data, skills, home] = ["data", "skills", "home"].map(|name| scratch.path().join(name));
     let mut printed = Vec::new();
     let mut collect = |output: Output<'_>| {
         if let Output::Printed(bytes) = output {
             printed.extend_from_slice(bytes);
         }
     };
-    let outcome = sandbox.run(Command::new(VERSIONS, data, skills, home), &mut collect).await?;
+    let outcome = sandbox.run(Command::in_folder(VERSIONS, scratch.path()), &mut collect).await?;
     terminal::content(&printed)?;
     ensure!(outcome.exit_code == 0, "A command in the sandbox failed with exit code {}.", outcome.exit_code);
     Ok(ExitCode::SUCCESS)

@@ -51,8 +51,7 @@ impl Inventory {
 
 async fn run(sandbox: &dyn Sandbox, script: String) -> Result<String, Error> {
     let root = tempfile::tempdir()?;
-    let [data, skills, home] = ["data", "skills", "home"].map(|name| root.path().join(name));
-    let mut command = Command::new(script, data, skills, home);
+    let mut command = Command::in_folder(script, root.path());
     command.limits.time = Duration::from_secs(20);
     let mut printed = Vec::new();
     let mut collect = |output: Output<'_>| {

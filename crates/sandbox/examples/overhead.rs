@@ -9,7 +9,7 @@ use knowhow_sandbox::{Bubblewrap, Command, Output, Sandbox, Settings};
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 async fn time(sandbox: &Bubblewrap, folder: &Path, script: &str) -> Outcome<Duration> {
-    let command = Command::new(script, folder.join("data"), folder.join("skills"), folder.join("home"));
+    let command = Command::in_folder(script, folder);
     let mut show = |output: Output<'_>| {
         if let Output::Printed(bytes) = output {
             print!("{}", String::from_utf8_lossy(bytes));

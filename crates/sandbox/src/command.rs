@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::Domain;
@@ -41,6 +41,11 @@ pub struct Command {
 }
 
 impl Command {
+    /// Like [`new`](Self::new), with the folders `data`, `skills` and `home` in `folder`.
+    pub fn in_folder(script: impl Into<String>, folder: &Path) -> Self {
+        Self::new(script, folder.join("data"), folder.join("skills"), folder.join("home"))
+    }
+
     /// A command with no variables, no domains and the default limits.
     pub fn new(
         script: impl Into<String>,

@@ -107,8 +107,7 @@ impl Root {
     /// A command of the sandbox's own, in folders that are removed on drop.
     pub(super) fn scratch_command(&self, script: String) -> io::Result<(Command, TempDir)> {
         let scratch = tempfile::tempdir_in(self.folder.join("running"))?;
-        let [data, skills, home] = ["data", "skills", "home"].map(|name| scratch.path().join(name));
-        Ok((Command::new(script, data, skills, home), scratch))
+        Ok((Command::in_folder(script, scratch.path()), scratch))
     }
 }
 
