@@ -5,15 +5,12 @@ Run it in e2e/, with that build in KNOWHOW_BINARY: `python -m production.recordi
 
 import base64
 import json
-import sqlite3
-import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from rig.knowhow import Server
 
-from .model import Model
+from .sample import sampled_server, save
 
 FOLDER = Path(__file__).parent / "recordings"
 PICTURE = b"\x89PNG\x00\xff"
@@ -64,19 +61,11 @@ def served(server: Server) -> dict[str, Any]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as home, Model() as model:
-        env = {"KNOWHOW_MODEL": "mock", "KNOWHOW_MODEL_URL": model.url, "KNOWHOW_MODEL_CONTEXT": "4000"}
-        server = Server(Path(home), "--database=sqlite:sample.db", **env)
-        try:
-            fill(server)
-            with closing(sqlite3.connect(Path(home, "sample.db"))) as database:
-                (version,) = database.execute("SELECT MAX(version) FROM migrations").fetchone()
-                FOLDER.mkdir(exist_ok=True)
-                (FOLDER / f"{version}.sql").write_text("\n".join(database.iterdump()) + "\n")
-            lines = (f"{json.dumps(path)}: {json.dumps(answer)}" for path, answer in served(server).items())
-            (FOLDER / f"{version}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
-        finally:
-            server.kill()
+    with sampled_server() as (server, database, version):
+        fill(server)
+        save(database, FOLDER / f"{version}.sql")
+        lines = (f"{json.dumps(path)}: {json.dumps(answer)}" for path, answer in served(server).items())
+        (FOLDER / f"{version}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ import base64
 import re
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rig.basics import ROOT
@@ -93,22 +94,31 @@ def load(dump: Path, path: Path) -> None:
         database.executescript(dump.read_text())
 
 
-def main() -> None:
+@contextmanager
+def sampled_server(**env: str) -> Iterator[tuple[Server, sqlite3.Connection, int]]:
+    """A server on a new database, with a connection to that and its schema's version."""
     with tempfile.TemporaryDirectory() as home, Model() as model:
-        env = {"KNOWHOW_MODEL": "mock", "KNOWHOW_MODEL_URL": model.url, "KNOWHOW_MODEL_CONTEXT": "4000"}
-        env |= {"KNOWHOW_EMBEDDING_MODEL": "mock", "KNOWHOW_EMBEDDING_URL": model.url}
-        server = Server(Path(home), "--database=sqlite:sample.db", **env)
+        env |= {"KNOWHOW_MODEL": "mock", "KNOWHOW_MODEL_URL": model.url, "KNOWHOW_MODEL_CONTEXT": "4000"}
+        server = Server(Path(home), "--database=sqlite:sample.db", KNOWHOW_EMBEDDING_URL=model.url, **env)
         try:
             server.api("GET /me")
             with closing(sqlite3.connect(Path(home, "sample.db"))) as database:
                 (version,) = database.execute("SELECT MAX(version) FROM migrations").fetchone()
-                fill(server, version)
-                FOLDER.mkdir(exist_ok=True)
-                dump = "\n".join(database.iterdump()) + "\n"
-                dump = re.sub(r"X'(0{2000,})'", lambda found: f"zeroblob({len(found[1]) // 2})", dump)
-                (FOLDER / f"{version}.sql").write_text(dump)
+                yield server, database, version
         finally:
             server.kill()
+
+
+def save(database: sqlite3.Connection, path: Path) -> None:
+    dump = "\n".join(database.iterdump()) + "\n"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(re.sub(r"X'(0{2000,})'", lambda found: f"zeroblob({len(found[1]) // 2})", dump))
+
+
+def main() -> None:
+    with sampled_server(KNOWHOW_EMBEDDING_MODEL="mock") as (server, database, version):
+        fill(server, version)
+        save(database, FOLDER / f"{version}.sql")
 
 
 if __name__ == "__main__":
